@@ -1,0 +1,125 @@
+// Package handoff is the conversation between a driver and its
+// ApplicationMaster: two Arrow IPC streams, one each way, in which one record
+// batch is one message. docs/handoff.md specifies the bytes.
+package handoff
+
+// The variables that name the two FIFOs in a cluster-mode driver's environment.
+const (
+	EnvToAM   = "BOBBIN_HANDOFF_TO_AM"
+	EnvFromAM = "BOBBIN_HANDOFF_FROM_AM"
+)
+
+// Message is one of the structs in this file, by value.
+type Message interface{ kind() string }
+
+// From the driver.
+
+// Ready says that the driver can take executors. It then blocks until Resume.
+type Ready struct {
+	// Host and Port are where executors reach the driver.
+	Host string
+	Port int
+	// UI is the address of the driver's web pages, or empty.
+	UI string
+	// Settings are the driver's live settings, with whatever its code changed.
+	Settings map[string]string
+	// Credentials, in Hadoop's token storage format, are what executors are to get.
+	Credentials []byte
+	// LastExecutor is the highest executor id that the driver has seen; ids continue after it.
+	LastExecutor int
+}
+
+// Want gives absolute totals. A profile that is left out keeps its total, but
+// a Want without profiles sets every total to zero. It has no reply.
+type Want struct {
+	Profiles      []Profile
+	ExcludedHosts []string
+}
+
+// Profile is one kind of executor and how many of it are wanted.
+type Profile struct {
+	ID    int
+	Count int
+	// Resources are the amounts that one executor needs, under the driver's own names for them.
+	Resources map[string]int64
+	// TasksPerExecutor is how many tasks one such executor runs at a time.
+	TasksPerExecutor int
+	// LocalTasks is the number of waiting tasks that prefer some host; HostTasks counts them by host.
+	LocalTasks int
+	HostTasks  map[string]int
+}
+
+// Kill ends executors and leaves the totals alone. It has no reply.
+type Kill struct{ Executors []int }
+
+// WhyLost asks why an executor went away. The reply, a LossReason, is held until YARN has said why.
+type WhyLost struct{ Executor int }
+
+// Credentials replaces the credentials that later executors get.
+type Credentials struct{ Data []byte }
+
+// Stopping says that the driver is shutting its executors down, so their ends are no failures.
+type Stopping struct{}
+
+// Outcome is how the driver's own code ended.
+type Outcome struct {
+	// ExitCode is 0 for success.
+	ExitCode int
+	// Cause is the exception or other explanation of a failure.
+	Cause string
+	// Permanent says that another attempt would fail in the same way.
+	Permanent bool
+}
+
+// To the driver.
+
+// Resume answers Ready: the ApplicationMaster is registered and has asked for the first executors.
+type Resume struct{}
+
+// ExecutorStarted says that a NodeManager has accepted an executor's container.
+type ExecutorStarted struct {
+	Executor  int
+	Profile   int
+	Host      string
+	Container string
+}
+
+// ExecutorEnded says that an executor's container is gone.
+type ExecutorEnded struct {
+	Executor int
+	// ExitStatus is the process's exit code, or one of YARN's negative ones.
+	ExitStatus int
+	// CausedByApp is false where the cluster or the driver took the executor away, as by preemption.
+	CausedByApp bool
+	// Requested says that the driver asked for this with Kill.
+	Requested bool
+	Reason    string
+}
+
+// LossReason answers WhyLost. Known is false, and only Executor is set, for an id that is not on record.
+type LossReason struct {
+	ExecutorEnded
+	Known bool
+}
+
+// Decommissioning says that a host is about to leave the cluster.
+type Decommissioning struct{ Host string }
+
+// Gauges are the ApplicationMaster's counts, sent whenever one of them changes.
+type Gauges struct {
+	Running, Pending, Failed, Released, LocalTasks int
+}
+
+func (Ready) kind() string           { return "ready" }
+func (Want) kind() string            { return "want" }
+func (Kill) kind() string            { return "kill" }
+func (WhyLost) kind() string         { return "why_lost" }
+func (Credentials) kind() string     { return "credentials" }
+func (Stopping) kind() string        { return "stopping" }
+func (Outcome) kind() string         { return "outcome" }
+func (Resume) kind() string          { return "resume" }
+func (ExecutorStarted) kind() string { return "executor_started" }
+func (ExecutorEnded) kind() string   { return "executor_ended" }
+func (LossReason) kind() string      { return "loss_reason" }
+func (Decommissioning) kind() string { return "decommissioning" }
+func (Gauges) kind() string          { return "gauges" }
