@@ -1,0 +1,139 @@
+package allocator
+
+import (
+	"time"
+
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// phase is where an executor is in its life. Only starting and running ones
+// count toward the target. A completion ends an executor in any phase.
+//
+//	grant --> starting --Launched--> running --Kill--> killed
+//	             |  `---------------Kill----------------^
+//	             `--LaunchFailed--> (ended)
+type phase int
+
+const (
+	starting phase = iota
+	running
+	killed // released, and waiting for its completion
+)
+
+type executor struct {
+	Executor
+	profile *profile
+	phase   phase
+}
+
+func (e *executor) host() string { return e.Container.Node.Host }
+
+// count adds the executor to its profile's numbers (+1) or takes it out (-1).
+func (e *executor) count(delta int) {
+	p := e.profile
+	switch e.phase {
+	case starting:
+		p.starting += delta
+	case running:
+		p.running += delta
+	case killed:
+		return
+	}
+	p.onHost[e.host()] += delta
+}
+
+func (e *executor) become(next phase) {
+	e.count(-1)
+	e.phase = next
+	e.count(+1)
+}
+
+func (a *Allocator) start(g grant) Executor {
+	a.lastExecutor++
+	e := &executor{
+		Executor: Executor{ID: a.lastExecutor, Profile: g.profile.Profile, Container: g.container},
+		profile:  g.profile,
+	}
+	e.count(+1)
+	a.executors[e.ID] = e
+	a.byContainer[e.Container.ID] = e
+	return e.Executor
+}
+
+// Launched records that the NodeManager has started an executor. It returns
+// false if the executor ended or was killed in the meantime.
+func (a *Allocator) Launched(executor int) (isRunning bool) {
+	e := a.executors[executor]
+	if e == nil || e.phase == killed {
+		return false
+	}
+	e.become(running)
+	return true
+}
+
+// LaunchFailed records that an executor could not be started, which counts as a
+// failure. Its container is released and another is asked for. The Ending does
+// not wait for the completion: a restarted ResourceManager would never send one.
+func (a *Allocator) LaunchFailed(now time.Time, executor int, cause error) {
+	switch e := a.executors[executor]; {
+	case e == nil || e.phase == running:
+	case e.phase == killed:
+		a.end(now, e, killedExit(yarn.ExitUnknown))
+	default:
+		a.released.add(e.Container.ID)
+		a.end(now, e, launchExit(cause))
+	}
+}
+
+// Kill releases an executor's container. The target stays, so the executor is
+// replaced unless the target is lowered too. Unknown and repeated ids are ignored.
+func (a *Allocator) Kill(executor int) {
+	if e := a.executors[executor]; e != nil && e.phase != killed {
+		e.become(killed)
+		a.released.add(e.Container.ID)
+	}
+}
+
+// WhyLost looks up how an executor ended.
+func (a *Allocator) WhyLost(executor int) (Ending, LossState) {
+	if a.executors[executor] != nil {
+		return Ending{}, LossPending
+	}
+	if ending, ok := a.endings.get(executor); ok {
+		return ending, LossKnown
+	}
+	return Ending{}, LossUnknown
+}
+
+func (a *Allocator) complete(now time.Time, status yarn.ContainerStatus) {
+	a.completed.put(status.ID, struct{}{})
+	a.released.confirm(status.ID)
+	switch e := a.byContainer[status.ID]; {
+	case e == nil:
+	case e.phase == killed:
+		a.end(now, e, killedExit(status.ExitStatus))
+	case a.stopped:
+		a.end(now, e, shutdownExit(status.ExitStatus))
+	default:
+		a.end(now, e, classify(status))
+	}
+}
+
+func (a *Allocator) end(now time.Time, e *executor, exit exit) {
+	e.count(-1)
+	delete(a.executors, e.ID)
+	delete(a.byContainer, e.Container.ID)
+
+	ending := Ending{
+		Executor:    e.Executor,
+		ExitStatus:  exit.status,
+		CausedByApp: exit.causedByApp,
+		Requested:   e.phase == killed,
+		Reason:      exit.reason(e.Container),
+	}
+	a.endings.put(e.ID, ending)
+	a.unreported = append(a.unreported, ending)
+	if exit.isFailure && !a.stopped {
+		a.health.recordFailure(now, ending)
+	}
+}
