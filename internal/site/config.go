@@ -1,0 +1,204 @@
+// Package site reads a Hadoop site's XML files and gives the values that
+// org.apache.hadoop.conf.Configuration would.
+package site
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// siteFiles are read in this order, and the later definition wins.
+var siteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "resource-types.xml"}
+
+// Config is a site's settings. Any number of goroutines may read it while none calls AddFile or Set.
+type Config struct {
+	dirs     []string
+	settings map[string]setting
+	loaded   int // how many definitions files have supplied
+}
+
+type setting struct {
+	value    string
+	hasValue bool // a key can be made final without one
+	final    bool
+	origin   string // file:line; empty after Set
+	order    int
+}
+
+func (s setting) wasSet() bool { return s.hasValue && s.origin == "" }
+
+// DirsFromEnv returns the folders that HADOOP_CONF_DIR and YARN_CONF_DIR name, in that order.
+func DirsFromEnv() ([]string, error) {
+	var dirs []string
+	for _, variable := range []string{"HADOOP_CONF_DIR", "YARN_CONF_DIR"} {
+		if dir := os.Getenv(variable); dir != "" {
+			dirs = append(dirs, filepath.Clean(dir))
+		}
+	}
+	if len(dirs) == 0 {
+		return nil, errors.New("no Hadoop site: set HADOOP_CONF_DIR or YARN_CONF_DIR to the folder that holds core-site.xml and yarn-site.xml")
+	}
+	return slices.Compact(dirs), nil
+}
+
+// Load reads each site file from the first of dirs that has it. Every folder
+// must hold at least one. With no folders, the result has Hadoop's defaults only.
+func Load(dirs ...string) (*Config, error) {
+	paths := map[string]string{}
+	for _, dir := range dirs {
+		found, err := siteFilesIn(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range found {
+			if paths[name] == "" {
+				paths[name] = filepath.Join(dir, name)
+			}
+		}
+	}
+	c := &Config{dirs: slices.Clone(dirs), settings: map[string]setting{}}
+	for _, name := range siteFiles {
+		if path := paths[name]; path != "" {
+			if err := c.AddFile(path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c, nil
+}
+
+func siteFilesIn(dir string) ([]string, error) {
+	const fix = "HADOOP_CONF_DIR and YARN_CONF_DIR must name the folder of the cluster's site files"
+	if info, err := os.Stat(dir); err != nil {
+		return nil, fmt.Errorf("site folder %s: %w; %s", dir, errors.Unwrap(err), fix)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("site folder %s is a file; %s", dir, fix)
+	}
+	var found []string
+	for _, name := range siteFiles {
+		// Lstat, so that a dangling link is reported and not passed over.
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			found = append(found, name)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("site folder %s: %w", dir, errors.Unwrap(err))
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("site folder %s has none of %s; %s", dir, strings.Join(siteFiles, ", "), fix)
+	}
+	return found, nil
+}
+
+// AddFile reads one more file over what c holds, except for keys that are
+// final or were given to Set. After an error c is unchanged.
+func (c *Config) AddFile(path string) error {
+	definitions, err := readDefinitions(path, c.dirs)
+	if err != nil {
+		return err
+	}
+	for _, d := range definitions {
+		key := currentName(d.name)
+		s := c.settings[key]
+		if s.final || !d.hasValue && !d.final {
+			continue
+		}
+		if d.hasValue && !s.wasSet() {
+			s.value, s.hasValue, s.origin = d.value, true, d.origin
+		}
+		c.loaded++
+		s.final, s.order = d.final, c.loaded
+		c.settings[key] = s
+	}
+	return nil
+}
+
+// Set gives key a value that beats every file's, even a final one.
+func (c *Config) Set(key, value string) {
+	key = currentName(key)
+	c.settings[key] = setting{value: value, hasValue: true, final: c.settings[key].final}
+}
+
+func (c *Config) raw(key string) (string, bool) {
+	key = currentName(key)
+	if s := c.settings[key]; s.hasValue {
+		return s.value, true
+	}
+	value, ok := defaults[key]
+	return value, ok
+}
+
+// Get returns key's value with its variables expanded and its blanks kept, or "" if it has none.
+func (c *Config) Get(key string) (string, error) {
+	raw, _ := c.raw(key)
+	value, ok := expand(raw, c.variable)
+	if !ok {
+		return "", c.Errorf(key, "needs %d or more ${} substitutions; look for settings that refer to each other", maxSubstitutions)
+	}
+	return value, nil
+}
+
+// Trimmed is Get without the blanks and line ends around the value.
+func (c *Config) Trimmed(key string) (string, error) {
+	value, err := c.Get(key)
+	return trim(value), err
+}
+
+// Int reads a decimal number, or a hexadecimal one after 0x.
+func (c *Config) Int(key string, def int) (int, error) {
+	text, err := c.Trimmed(key)
+	if err != nil || text == "" {
+		return def, err
+	}
+	base := 10 // a leading zero does not mean octal
+	if strings.HasPrefix(strings.ToLower(strings.TrimPrefix(text, "-")), "0x") && !strings.Contains(text, "_") {
+		base = 0
+	}
+	n, err := strconv.ParseInt(text, base, 0)
+	if err != nil {
+		return def, c.Errorf(key, "is %q, which is not a whole number", text)
+	}
+	return int(n), nil
+}
+
+// Bool reads true or false in any case. As in Hadoop, anything else gives def.
+func (c *Config) Bool(key string, def bool) bool {
+	text, _ := c.Trimmed(key)
+	switch strings.ToLower(text) {
+	case "true":
+		return true
+	case "false":
+		return false
+	}
+	return def
+}
+
+// List splits at commas and line ends, trims the items and drops empty ones.
+func (c *Config) List(key string) ([]string, error) {
+	text, err := c.Get(key)
+	var items []string
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = trim(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items, err
+}
+
+// Errorf returns a complaint about key's value, in the form "file:line: key complaint".
+func (c *Config) Errorf(key, format string, args ...any) error {
+	if origin := c.settings[currentName(key)].origin; origin != "" {
+		key = origin + ": " + key
+	}
+	return fmt.Errorf("%s %w", key, fmt.Errorf(format, args...))
+}
+
+// trim is Java's String.trim.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
+}
