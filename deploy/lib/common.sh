@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# What every script in deploy/ shares: messages, prerequisites and the download cache.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/bobbin-dev
+
+say() { echo "deploy/${0##*/}: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# usage prints the comment at the top of the running script.
+usage() {
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
+  exit 2
+}
+
+jdk_tool() { echo "${JAVA_HOME:+$JAVA_HOME/bin/}$1"; }
+
+java_property() { "$(jdk_tool java)" -XshowSettings:properties -version 2>&1 | sed -n "s/^ *$1 = //p"; }
+
+# The java on PATH may be a version manager's wrapper, so ask it where it lives.
+find_java_home() { echo "${JAVA_HOME:-$(java_property java.home)}"; }
+
+installed() { # installed PREREQUISITE
+  case $1 in
+    java | javac) command -v "$(jdk_tool "$1")" ;;
+    spark-java) installed java && [[ $(java_property java.specification.version) =~ ^(17|21)$ ]] ;;
+    pip) python3 -m pip --version ;;
+    venv) python3 -c 'import ensurepip, venv' ;;
+    cc) command -v "${CC:-gcc}" || command -v clang ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+advice() { # advice PREREQUISITE
+  local jdk='install a JDK (apt install openjdk-17-jdk-headless) or set JAVA_HOME to one'
+  case $1 in
+    go) echo 'Go is missing; get it from https://go.dev/dl' ;;
+    java | javac) echo "$(jdk_tool "$1") is missing; $jdk" ;;
+    spark-java) echo "Spark 4 needs Java 17 or 21, and $(jdk_tool java) is missing or neither; $jdk" ;;
+    mvn) echo 'Maven, which downloads Hadoop, is missing; apt install maven, or see https://maven.apache.org/install.html' ;;
+    pip | venv) echo "python3 or its $1 module is missing; apt install python3-$1" ;;
+    cc) echo "a C compiler, which Go's race detector needs, is missing; apt install gcc" ;;
+    setsid) echo 'setsid is missing; the cluster runs on Linux only, where util-linux has it' ;;
+    *) echo "$1 is missing; apt install $1" ;;
+  esac
+}
+
+# require PREREQUISITE... names all that are missing, and then exits.
+require() {
+  local name missing=0
+  for name; do
+    installed "$name" && continue
+    say "$(advice "$name")"
+    missing=1
+  done
+  ((missing == 0)) || exit 1
+}
+
+# cached NAME COMMAND... makes sure that $cache/NAME is whole. If it is not, it
+# runs COMMAND with that path, which does not exist yet, as the last argument.
+#
+# An entry counts only once it holds the file .complete, so what an interrupted
+# run left is thrown away. Renaming a finished folder into place would break
+# Python and conda environments, which record their own path.
+#
+# Do not call this in a condition or before || or &&: there Bash ignores `set -e`.
+cached() (
+  set -e
+  local entry=$cache/$1
+  [[ ! -e $entry/.complete ]] || exit 0
+  mkdir -p "$cache/locks"
+  # Checkouts share the cache. macOS has no flock, and goes without.
+  exec 9>"$cache/locks/$1"
+  if installed flock; then flock 9; fi
+  [[ ! -e $entry/.complete ]] || exit 0
+
+  say "fetching $1 into $cache"
+  rm -rf "$entry"
+  trap '[[ -e $entry/.complete ]] || { rm -rf "$entry"; say "could not fetch ${entry##*/}"; }' EXIT
+  "${@:2}" "$entry" >&2
+  touch "$entry/.complete"
+)

@@ -1,0 +1,113 @@
+# shellcheck shell=bash
+# The features kerberos and privacy: a realm of the cluster's own, and Hadoop's settings for it.
+
+realm=BOBBIN.TEST
+
+# use_realm points this script's commands, and the daemons that it starts, at the cluster's KDC.
+use_realm() {
+  kdc=$dir/kdc
+  # Java ignores KRB5_CONFIG and wants a system property instead.
+  java+=("-Djava.security.krb5.conf=$kdc/krb5.conf")
+  export KRB5_CONFIG=$kdc/krb5.conf KRB5_KDC_PROFILE=$kdc/kdc.conf KRB5CCNAME=FILE:$kdc/ccache
+  PATH=$PATH:/usr/sbin:$cache/krb5/bin:$cache/krb5/sbin
+}
+
+install_kerberos() { micromamba create --yes --quiet --override-channels --channel conda-forge krb5 --prefix "$1"; }
+
+# fetch_kerberos takes the machine's MIT tools, or else a private copy that touches no system files.
+fetch_kerberos() {
+  if hash krb5kdc kdb5_util kadmin.local kinit 2>/dev/null && [[ $(command -v krb5kdc) != "$cache"/* ]]; then return; fi
+  [[ -e $cache/krb5/.complete ]] || installed micromamba ||
+    die 'MIT Kerberos is missing; apt install krb5-kdc krb5-admin-server krb5-user, or install micromamba to have it fetched'
+  cached krb5 install_kerberos
+}
+
+write_realm_conf() {
+  cat >"$kdc/krb5.conf" <<EOF
+[libdefaults]
+  default_realm = $realm
+  dns_lookup_kdc = false
+  dns_lookup_realm = false
+  udp_preference_limit = 1
+  forwardable = true
+  ticket_lifetime = 24h
+[realms]
+  $realm = {
+    kdc = 127.0.0.1:$((port + 80))
+  }
+[domain_realm]
+  localhost = $realm
+EOF
+  cat >"$kdc/kdc.conf" <<EOF
+[realms]
+  $realm = {
+    kdc_listen = 127.0.0.1:$((port + 80))
+    kdc_tcp_listen = 127.0.0.1:$((port + 80))
+    database_name = $kdc/principal
+    key_stash_file = $kdc/stash
+    max_renewable_life = 7d
+    supported_enctypes = aes256-cts-hmac-sha1-96:normal aes128-cts-hmac-sha1-96:normal
+  }
+[logging]
+  default = FILE:$dir/logs/kdc.log
+EOF
+}
+
+start_realm() {
+  local name
+  mkdir -m 700 "$kdc"
+  write_realm_conf
+  logged kadmin kdb5_util create -s -P "$(head -c 18 /dev/urandom | base64)"
+  for name in alice bob {hdfs,yarn,HTTP}/localhost; do
+    logged kadmin kadmin.local addprinc -randkey "$name"
+    logged kadmin kadmin.local ktadd -k "$kdc/${name%/*}.keytab" "$name"
+  done
+  start kdc
+  await_ready kdc
+  login alice
+}
+
+login() { # login PRINCIPAL
+  with kerberos || die 'this cluster has no Kerberos; start it with CLUSTER_WITH=kerberos'
+  [[ -e $kdc/${1%/*}.keytab ]] || die "this cluster has no user '$1'; choose alice or bob"
+  kinit -k -t "$kdc/${1%/*}.keytab" "$1"
+}
+
+# With Kerberos the superuser is hdfs, not whoever runs the cluster.
+make_homes() {
+  local -x KRB5CCNAME=FILE:$kdc/ccache-hdfs
+  local dfs=(logged homes hadoop org.apache.hadoop.fs.FsShell)
+  login hdfs/localhost
+  "${dfs[@]}" -mkdir -p /tmp /user/alice /user/bob
+  "${dfs[@]}" -chmod 1777 /tmp
+  "${dfs[@]}" -chown alice /user/alice
+  "${dfs[@]}" -chown bob /user/bob
+}
+
+setup_kerberos() {
+  core+=(hadoop.security.authentication=kerberos hadoop.security.authorization=true
+    hadoop.proxyuser.alice.users=bob hadoop.proxyuser.alice.hosts=127.0.0.1
+    # None of these users has an account on the machine to take groups from.
+    'hadoop.user.group.static.mapping.overrides=dr.who=;alice=users;bob=users;hdfs=hadoop;yarn=hadoop')
+  # _HOST, as on real clusters, where clients have to expand it. Workers would
+  # expand it to the machine's own name, so theirs is spelled out.
+  hdfs+=("dfs.namenode.kerberos.principal=hdfs/_HOST@$realm" "dfs.namenode.keytab.file=$kdc/hdfs.keytab"
+    "dfs.datanode.kerberos.principal=hdfs/localhost@$realm" "dfs.datanode.keytab.file=$kdc/hdfs.keytab"
+    "dfs.web.authentication.kerberos.principal=HTTP/localhost@$realm"
+    "dfs.web.authentication.kerberos.keytab=$kdc/HTTP.keytab"
+    dfs.block.access.token.enable=true
+    # Otherwise a secure DataNode insists on HTTPS or on ports below 1024.
+    ignore.secure.ports.for.testing=true)
+  with privacy || hdfs+=(dfs.data.transfer.protection=authentication)
+  yarn+=("yarn.resourcemanager.principal=yarn/_HOST@$realm" "yarn.resourcemanager.keytab=$kdc/yarn.keytab"
+    "yarn.nodemanager.principal=yarn/localhost@$realm" "yarn.nodemanager.keytab=$kdc/yarn.keytab")
+  # Containers get the realm but no ticket: they must live on delegation tokens.
+  container_env+=,KRB5_CONFIG,JAVA_TOOL_OPTIONS
+  compile_patch SecureIOUtils "$hadoop_home/lib/*"
+}
+
+setup_privacy() {
+  core+=(hadoop.rpc.protection=privacy)
+  # Without AES, blocks go through SASL's own cipher, and Spark's jars take minutes.
+  hdfs+=(dfs.data.transfer.protection=privacy dfs.encrypt.data.transfer.cipher.suites=AES/CTR/NoPadding)
+}

@@ -1,0 +1,106 @@
+# shellcheck shell=bash
+# What one cluster is: its features, ports and state folder ($dir), which holds
+#
+#   cluster.settings   what `up` chose, for the commands that follow
+#   NAME.pid           one for each daemon that should be running
+#   conf/  logs/       the site files; the daemons' logs
+#   nmN/local  nmN/logs   a NodeManager's containers; their logs
+#   data/  kdc/  patches/
+
+all_features=(kerberos privacy recovery ha logs shuffle)
+
+with() { [[ ,$features, == *,$1,* ]]; }
+
+# read_variables describes a new cluster from the CLUSTER_ variables.
+read_variables() {
+  local name names
+  version=${CLUSTER_HADOOP:-3.4.2} nodes=${CLUSTER_NODES:-1} port=${CLUSTER_PORT:-} features=${CLUSTER_WITH:-}
+  [[ $version =~ ^[0-9]+(\.[0-9]+)+$ ]] || die "CLUSTER_HADOOP is '$version'; give a release such as 3.4.2"
+  [[ $nodes =~ ^([1-9]|10)$ ]] || die "CLUSTER_NODES is '$nodes'; give a number from 1 to 10"
+  if [[ -n $port ]] && ! [[ $port =~ ^[1-9][0-9]{3,4}$ && $port -ge 1024 && $port -le 65436 ]]; then
+    die "CLUSTER_PORT is '$port'; give a number from 1024 to 65436, or leave it unset"
+  fi
+  IFS=, read -ra names <<<"$features"
+  for name in "${names[@]}"; do
+    [[ $name != *' '* && " ${all_features[*]} " == *" $name "* ]] ||
+      die "CLUSTER_WITH has no feature '$name'; choose from: ${all_features[*]}"
+  done
+  if with privacy; then features+=,kerberos; fi
+  if with ha; then features+=,recovery; fi
+  require java
+  java_home=$(find_java_home)
+  derive_settings
+}
+
+# load_running describes the cluster that `up` left in the state folder.
+load_running() {
+  [[ -e $dir/cluster.settings && -n $(running_daemons) ]] ||
+    die "no cluster is running in $dir; start one with 'make cluster-up', or set CLUSTER_DIR"
+  # shellcheck source=/dev/null
+  source "$dir/cluster.settings"
+  derive_settings
+}
+
+derive_settings() {
+  conf=$dir/conf
+  hadoop_home=$cache/hadoop-$version
+  classpath="$conf:$hadoop_home/lib/*:$hadoop_home/web"
+  if with ha; then rms=(rm1 rm2); else rms=(rm); fi
+  # Guice in the web apps needs this package opened on Java 17.
+  java=("$java_home/bin/java" --add-opens=java.base/java.lang=ALL-UNNAMED -XX:+UseSerialGC -Xmx768m)
+  if with kerberos; then use_realm; fi
+}
+
+check_state_folder() {
+  # Hadoop puts the path into URIs, lists and launch scripts without quoting it.
+  [[ $dir =~ ^[A-Za-z0-9/._+-]+$ ]] ||
+    die "Hadoop cannot work in '$dir'; set CLUSTER_DIR to a path of letters, digits and / . _ + -"
+  [[ ! -e $dir || -e $dir/cluster.settings || -z $(ls -A "$dir") ]] ||
+    die "$dir holds files that this script did not make; set CLUSTER_DIR to a new or empty folder"
+}
+
+reset_state_folder() {
+  rm -rf "${dir:?}"/{conf,logs,data,kdc,patches,nm[0-9]}
+  mkdir -p "$conf" "$dir/logs"
+  printf '%s=%q\n' cache "$cache" version "$version" nodes "$nodes" port "$port" features "$features" \
+    java_home "$java_home" >"$dir/cluster.settings"
+}
+
+# busy_port FIRST prints a port of that block on which something listens, if any.
+busy_port() {
+  local hex
+  while read -r hex; do
+    if ((16#$hex >= $1 && 16#$hex < $1 + 100)); then
+      echo $((16#$hex))
+      return
+    fi
+  done < <(awk '$4 == "0A" { sub(/.*:/, "", $2); print $2 }' /proc/net/tcp*)
+}
+
+# choose_ports keeps below the ports that the kernel hands out by itself. The
+# search begins at a block picked by the state folder's name, so that a cluster
+# keeps its ports and two that start together are unlikely to want the same.
+choose_ports() {
+  local busy seed try blocks=127
+  if [[ -n $port ]]; then
+    busy=$(busy_port "$port")
+    [[ -z $busy ]] || die "port $busy is in use; choose another CLUSTER_PORT, or leave it unset"
+    return
+  fi
+  read -r seed _ < <(cksum <<<"$dir")
+  for ((try = 0; try < blocks; try++)); do
+    port=$((20000 + (seed + try) % blocks * 100))
+    [[ -n $(busy_port "$port") ]] || return 0
+  done
+  die 'no block of 100 ports is free from 20000 to 32699; set CLUSTER_PORT'
+}
+
+rm_web() { if [[ $1 == rm2 ]]; then echo "localhost:$((port + 89))"; else echo "localhost:$((port + 88))"; fi; }
+
+print_env() {
+  printf 'export HADOOP_CONF_DIR=%q JAVA_HOME=%q SPARK_LOCAL_IP=127.0.0.1\n' "$conf" "$java_home"
+  if with kerberos; then
+    printf 'export KRB5_CONFIG=%q KRB5CCNAME=%q JAVA_TOOL_OPTIONS=%q\n' \
+      "$KRB5_CONFIG" "$KRB5CCNAME" "-Djava.security.krb5.conf=$KRB5_CONFIG"
+  fi
+}

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# The cluster's site files. Each setup_FEATURE adds KEY=VALUE pairs to the arrays
+# core, hdfs and yarn, and names to container_env, all of which write_site owns.
+
+check_site_pairs() {
+  local pair
+  for pair; do
+    [[ $pair == [^=]*=* ]] || die "'$pair' is not a setting for yarn-site.xml; write KEY=VALUE"
+  done
+}
+
+site_file() { # site_file NAME KEY=VALUE...
+  local pair
+  {
+    echo '<?xml version="1.0"?><configuration>'
+    for pair in "${@:2}"; do
+      pair=$(sed 's/&/\&amp;/g; s/</\&lt;/g; s/>/\&gt;/g' <<<"$pair")
+      echo "  <property><name>${pair%%=*}</name><value>${pair#*=}</value></property>"
+    done
+    echo '</configuration>'
+  } >"$conf/$1"
+}
+
+rm_addresses() { # rm_addresses KEY-SUFFIX FIRST-PORT WEB-ADDRESS
+  yarn+=("yarn.resourcemanager.hostname$1=localhost"
+    "yarn.resourcemanager.address$1=localhost:$(($2 + 2))"
+    "yarn.resourcemanager.scheduler.address$1=localhost:$2"
+    "yarn.resourcemanager.resource-tracker.address$1=localhost:$(($2 + 1))"
+    "yarn.resourcemanager.admin.address$1=localhost:$(($2 + 3))"
+    "yarn.resourcemanager.webapp.address$1=$3")
+}
+
+setup_recovery() {
+  yarn+=(yarn.resourcemanager.recovery.enabled=true
+    yarn.resourcemanager.store.class=org.apache.hadoop.yarn.server.resourcemanager.recovery.FileSystemRMStateStore
+    "yarn.resourcemanager.fs.state-store.uri=file://$dir/data/rm-state"
+    # By default, everybody waits 30 s before trying a ResourceManager again.
+    yarn.resourcemanager.connect.retry-interval.ms=1000)
+}
+
+setup_ha() {
+  yarn+=(yarn.resourcemanager.ha.enabled=true 'yarn.resourcemanager.ha.rm-ids=rm1,rm2'
+    yarn.resourcemanager.cluster-id=bobbin
+    # Automatic failover would need ZooKeeper.
+    yarn.resourcemanager.ha.automatic-failover.enabled=false)
+  rm_addresses .rm1 $((port + 30)) "$(rm_web rm1)"
+  rm_addresses .rm2 $((port + 34)) "$(rm_web rm2)"
+}
+
+setup_logs() { yarn+=(yarn.log-aggregation-enable=true); }
+
+setup_shuffle() {
+  # Maven has the service only as a thin jar, so it gets its dependencies and a class loader of its own.
+  local jars=$cache/shuffle-$shuffle_version/lib
+  compile_patch LoopbackShuffle "$jars/*:$hadoop_home/lib/*"
+  yarn+=(yarn.nodemanager.aux-services=spark_shuffle yarn.nodemanager.aux-services.spark_shuffle.class=LoopbackShuffle
+    "yarn.nodemanager.aux-services.spark_shuffle.classpath=$dir/patches/LoopbackShuffle:$jars/*"
+    # Sharing slf4j sends the service's messages to the NodeManager's log.
+    'yarn.nodemanager.aux-services.spark_shuffle.system-classes=java.,javax.,org.apache.hadoop.,org.slf4j.'
+    spark.yarn.shuffle.stopOnFailure=true
+    # Each node has its own port, which its executors inherit. With several nodes,
+    # jobs need spark.shuffle.readHostLocalDisk=false, as all are called localhost.
+    "spark.shuffle.service.port=\${env.CLUSTER_SHUFFLE_PORT:-$((port + 90))}")
+  container_env+=,CLUSTER_SHUFFLE_PORT
+}
+
+write_site() { # write_site [KEY=VALUE...]
+  local core hdfs yarn feature container_env=JAVA_HOME,HADOOP_CONF_DIR,PATH,LANG,TZ,SPARK_LOCAL_IP
+  core=("fs.defaultFS=hdfs://localhost:$((port + 20))" "hadoop.tmp.dir=$dir/data")
+  hdfs=(dfs.replication=1 dfs.namenode.safemode.extension=0
+    "dfs.namenode.http-address=localhost:$((port + 70))" "dfs.datanode.address=localhost:$((port + 10))"
+    "dfs.datanode.http.address=localhost:$((port + 75))" "dfs.datanode.ipc.address=localhost:$((port + 11))")
+  # Each NodeManager fills in ${cluster.node} and its ports from JVM properties.
+  # shellcheck disable=SC2016
+  yarn=(yarn.nodemanager.hostname=localhost 'yarn.nodemanager.address=localhost:${cluster.rpc}'
+    'yarn.nodemanager.localizer.address=localhost:${cluster.localizer}'
+    'yarn.nodemanager.webapp.address=localhost:${cluster.web}'
+    "yarn.nodemanager.local-dirs=$dir/\${cluster.node}/local" "yarn.nodemanager.log-dirs=$dir/\${cluster.node}/logs"
+    "yarn.nodemanager.resource.memory-mb=$((16384 / nodes))" yarn.nodemanager.resource.cpu-vcores=8
+    yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=100)
+  with ha || rm_addresses '' $((port + 30)) "$(rm_web rm)"
+  for feature in "${all_features[@]}"; do
+    if with "$feature"; then "setup_$feature"; fi
+  done
+  site_file core-site.xml "${core[@]}"
+  site_file hdfs-site.xml "${hdfs[@]}"
+  site_file yarn-site.xml "${yarn[@]}" "yarn.nodemanager.env-whitelist=$container_env" "$@"
+  site_file capacity-scheduler.xml yarn.scheduler.capacity.root.queues=default,small \
+    yarn.scheduler.capacity.root.default.capacity=90 yarn.scheduler.capacity.root.default.user-limit-factor=2 \
+    yarn.scheduler.capacity.root.small.capacity=10 yarn.scheduler.capacity.root.small.maximum-capacity=25 \
+    yarn.scheduler.capacity.root.default.maximum-am-resource-percent=0.5
+  # Service authorization reads this file; without entries it admits every user.
+  if with kerberos; then site_file hadoop-policy.xml; fi
+  printf '%s\n' log4j.rootLogger=INFO,out log4j.appender.out=org.apache.log4j.ConsoleAppender \
+    log4j.appender.out.target=System.err log4j.appender.out.layout=org.apache.log4j.PatternLayout \
+    'log4j.appender.out.layout.ConversionPattern=%d{ISO8601} %p %c{1}: %m%n' >"$conf/log4j.properties"
+}
