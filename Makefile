@@ -1,0 +1,131 @@
+# The developer's loop; docs/development.md explains it.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+MAKEFLAGS += --no-print-directory
+.DEFAULT_GOAL := help
+
+SPARK_NEW := 4.1.2
+# The bridge is compiled against this one.
+SPARK_OLD := 3.5.5
+BRIDGE_JAR := bridge/bobbin-bridge.jar
+TEST_FEATURES := shuffle
+FUZZTIME := 10s
+RUN :=
+PKG :=
+
+# Each of these finds a tool for the rest of its recipe line, and downloads it the first time.
+with_venv := venv=$$(deploy/tool venv);
+with_old_spark := old_spark=$$(deploy/fetch-spark $(SPARK_OLD));
+with_sparks := $(with_old_spark) new_spark=$$(deploy/fetch-spark $(SPARK_NEW)); export BOBBIN_TEST_SPARKS="$$new_spark:$$old_spark";
+with_scratch := scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT;
+
+sources := find . \( -path ./bin -o -path ./build -o -name .git -o -name .venv \) -prune -o -type f
+shell_scripts = $(shell $(sources) -exec awk 'FNR == 1 && /^.!.*[\/ ](ba)?sh$$/ { print FILENAME } { nextfile }' {} +)
+# $(call packages_with,PATTERN) lists the folders of the test files that match.
+packages_with = $(sort $(dir $(shell $(sources) -name '*_test.go' ! -path '*/testdata/*' -exec grep -lE '$1' {} +)))
+integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration),$(error no package has integration tests))
+go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
+
+checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
+downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop
+.PHONY: help build demo generate verify test integration cluster-up cluster-down fuzz clean $(checks) $(downloads)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build static binaries into bin/
+	@deploy/require go
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark
+	@deploy/require go python3 $(if $(SPARK_HOME),java,spark-java)
+	@$(MAKE) -j 2 build $(if $(SPARK_HOME),,fetch-new-spark)
+	@SPARK_HOME=$${SPARK_HOME:-$$(deploy/fetch-spark $(SPARK_NEW))}; JAVA_HOME=$$(deploy/tool java-home); \
+	export SPARK_HOME JAVA_HOME; PS4=; set -x; \
+	bin/bobbin submit --mock --master yarn --deploy-mode cluster examples/pi/pi.py
+
+generate: ## Rebuild the protobuf code and the bridge jar, which are committed
+	@deploy/require go python3 javac
+	$(with_venv) PYTHON="$$venv/bin/python" proto/generate.sh
+	$(with_old_spark) bridge/build.sh "$$old_spark"
+
+verify: $(checks) ## Run every check that needs no cluster; its parts follow
+
+verify-go: ##   gofmt, go vet, golangci-lint, go.mod tidy
+	@deploy/require go
+	@$(sources) -name '*.go' -exec "$$(go env GOROOT)/bin/gofmt" -l {} + | awk '{ print $$0 ": run gofmt -w on it" } END { exit (NR > 0) }'
+	go vet -tags integration ./...
+	lint=$$(deploy/tool golangci-lint); "$$lint" run --allow-parallel-runners ./...
+	go mod tidy -diff
+
+verify-python: ##   ruff on all Python, mypy on all but tests
+	$(with_venv) "$$venv/bin/ruff" check; "$$venv/bin/ruff" format --diff
+	$(with_venv) $(with_old_spark) MYPYPATH="$$old_spark/.." "$$venv/bin/mypy"
+
+verify-shell: ##   shellcheck on every script
+	$(with_venv) "$$venv/bin/shellcheck" --external-sources --check-sourced $(shell_scripts)
+
+verify-generated: ##   the protobuf code matches its sources
+	@deploy/require go
+	@$(with_venv) $(with_scratch) mkdir "$$scratch"/{committed,generated}; \
+	$(sources) -name '*.pb.go' -print | tar -cf - -T - | tar -xf - -C "$$scratch/committed"; \
+	PYTHON="$$venv/bin/python" proto/generate.sh "$$scratch/generated"; \
+	cd "$$scratch"; diff -ru committed generated || { echo "the protobuf code is stale; run 'make generate'" >&2; exit 1; }
+	@echo "the protobuf code matches its sources"
+
+verify-bridge: ##   the bridge jar matches its sources, which compile without warnings
+	@deploy/require javac
+	@$(with_old_spark) $(with_scratch) bridge/build.sh "$$old_spark" "$$scratch/bridge.jar"; \
+	cmp $(BRIDGE_JAR) "$$scratch/bridge.jar" || { echo "the bridge jar is stale; run 'make generate'" >&2; exit 1; }
+	@echo "the bridge jar matches its sources"
+
+verify-unit: ##   Go's tests, with the race detector
+	@deploy/require go cc
+	CGO_ENABLED=1 go test -race ./...
+
+test: ## Run everything: verify, then the integration tests on a real cluster of their own
+	@deploy/require go cc pip venv spark-java javac mvn curl setsid
+	@$(MAKE) -j $(words $(downloads)) $(downloads)
+	@$(MAKE) build verify
+	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) $(integration_packages)
+
+cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
+	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up
+
+# Through the environment, RUN reaches go test as typed, with any $$ or quote in it.
+integration: export TEST_PATTERN := $(value RUN)
+integration: ## Run integration tests on that cluster; narrow them with RUN=TestName and PKG=./path
+	@deploy/require go spark-java
+	cluster=$$(deploy/cluster dir); $(with_sparks) \
+	BOBBIN_TEST_CLUSTER=$$cluster $(go_test_integration) $${TEST_PATTERN:+-v -run "$$TEST_PATTERN"} $(or $(PKG),$(integration_packages))
+
+cluster-down: ## Stop that cluster
+	deploy/cluster down
+
+fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path
+	@deploy/require go
+	@for package in $(or $(PKG),$(call packages_with,^func Fuzz),$(error no package has a fuzz target)); do \
+		targets=$$(go test -list '^Fuzz' "$$package" | sed -n '/^Fuzz/p'); \
+		for target in $${targets:?none in $$package}; do \
+			(PS4=; set -x; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$package"); \
+		done; \
+	done
+
+clean: ## Stop this checkout's clusters and remove bin/ and build/; downloads stay
+	@for dir in build/_cluster*/; do [[ ! -d $$dir ]] || CLUSTER_DIR=$$dir deploy/cluster down; done
+	rm -rf bin build
+
+# What `make test` downloads side by side on a new machine.
+fetch-linter:
+	@deploy/tool golangci-lint >/dev/null
+fetch-venv:
+	@deploy/tool venv >/dev/null
+fetch-modules:
+	@go mod download
+fetch-old-spark:
+	@deploy/fetch-spark $(SPARK_OLD) >/dev/null
+fetch-new-spark:
+	@deploy/fetch-spark $(SPARK_NEW) >/dev/null
+fetch-hadoop:
+	@CLUSTER_WITH=$(TEST_FEATURES) deploy/cluster fetch
