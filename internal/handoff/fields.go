@@ -1,0 +1,69 @@
+package handoff
+
+// layouts names the fields of every kind of message, once for both directions.
+var layouts = byKind(
+	describe(func(m *Ready) []field {
+		return []field{
+			text("host", &m.Host),
+			number("port", &m.Port),
+			text("ui", &m.UI),
+			textMap("setting", &m.Settings),
+			blob("credentials", &m.Credentials),
+			number("last_executor", &m.LastExecutor),
+		}
+	}),
+	describe(func(m *Want) []field {
+		return []field{profiles(&m.Profiles), texts("excluded_host", &m.ExcludedHosts)}
+	}),
+	describe(func(m *Kill) []field { return []field{numbers("executor", &m.Executors)} }),
+	describe(func(m *WhyLost) []field { return []field{number("executor", &m.Executor)} }),
+	describe(func(m *Credentials) []field { return []field{blob("credentials", &m.Data)} }),
+	describe(func(*Stopping) []field { return nil }),
+	describe(func(m *Outcome) []field {
+		return []field{number("exit_code", &m.ExitCode), text("cause", &m.Cause), boolean("permanent", &m.Permanent)}
+	}),
+
+	describe(func(*Resume) []field { return nil }),
+	describe(func(m *ExecutorStarted) []field {
+		return []field{
+			number("executor", &m.Executor),
+			number("profile", &m.Profile),
+			text("host", &m.Host),
+			text("container", &m.Container),
+		}
+	}),
+	describe(endedFields),
+	describe(func(m *LossReason) []field {
+		return append(endedFields(&m.ExecutorEnded), boolean("known", &m.Known))
+	}),
+	describe(func(m *Decommissioning) []field { return []field{text("host", &m.Host)} }),
+	describe(func(m *Gauges) []field {
+		return []field{
+			number("running", &m.Running),
+			number("pending", &m.Pending),
+			number("failed", &m.Failed),
+			number("released", &m.Released),
+			number("local_tasks", &m.LocalTasks),
+		}
+	}),
+)
+
+func endedFields(m *ExecutorEnded) []field {
+	return []field{
+		number("executor", &m.Executor),
+		number("exit_status", &m.ExitStatus),
+		boolean("caused_by_app", &m.CausedByApp),
+		boolean("requested", &m.Requested),
+		text("reason", &m.Reason),
+	}
+}
+
+func profileFields(p *Profile) []field {
+	return []field{
+		number("profile.count", &p.Count),
+		numberMap("profile.resource", &p.Resources),
+		number("profile.tasks_per_executor", &p.TasksPerExecutor),
+		number("profile.local_tasks", &p.LocalTasks),
+		numberMap("profile.host_tasks", &p.HostTasks),
+	}
+}
