@@ -1,0 +1,102 @@
+package launchscript
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Encode returns the command and environment of a launch context that runs
+// args with env, its output going to the container's stdout and stderr logs.
+// The names in env must be valid.
+func Encode(args []string, env map[string]string) (command string, encodedEnv map[string]string) {
+	var words []string
+	encodedEnv = make(map[string]string, len(env))
+	for name, value := range env {
+		if name == "PATH" {
+			// The script's own wrapper gets the environment unexpanded, and
+			// could not find setsid along a PATH that refers to $PATH.
+			words = append(words, "PATH="+quoteWord(parseValue(value)))
+		} else {
+			encodedEnv[name] = quoteValue(parseValue(value))
+		}
+	}
+	// Without exec, bash stays on as the parent.
+	words = append(words, "exec")
+	for _, arg := range args {
+		words = append(words, quoteWord(parseArgument(arg)))
+	}
+	words = append(words, "1>'"+LogDir+"'/stdout", "2>'"+LogDir+"'/stderr")
+	return strings.Join(words, " "), encodedEnv
+}
+
+// quoteWord quotes for the inner shell, and then for the outer one.
+func quoteWord(parts []part) string {
+	var word strings.Builder
+	for _, p := range parts {
+		switch {
+		case p.logDir:
+			word.WriteString("'" + LogDir + "'")
+		case p.variable != "":
+			fmt.Fprintf(&word, `"${%s:-%s}"`, p.variable, escapeBytes(p.text))
+		default:
+			word.WriteString(quoteText(p.text))
+		}
+	}
+	if word.Len() == 0 {
+		return "''"
+	}
+	return doubleQuoteEscaper.Replace(word.String())
+}
+
+var doubleQuoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
+
+var (
+	bareText     = regexp.MustCompile(`^[\w/.:,=+@%-]+$`)
+	quotableText = regexp.MustCompile(`^[\w/.:,=+@%*?;|&()#~ -]+$`)
+)
+
+// quoteText uses the plainest form that is safe, since people read launch scripts.
+func quoteText(text string) string {
+	switch {
+	case bareText.MatchString(text):
+		return text
+	case quotableText.MatchString(text):
+		return "'" + text + "'"
+	}
+	return escapeBytes(text)
+}
+
+// escapeBytes spells awkward bytes in hexadecimal, where neither the NodeManager nor a shell can mistake them.
+func escapeBytes(text string) string {
+	var quoted strings.Builder
+	quoted.WriteString("$'")
+	for i := range len(text) {
+		if quotableText.MatchString(text[i : i+1]) {
+			quoted.WriteByte(text[i])
+		} else {
+			fmt.Fprintf(&quoted, `\x%02x`, text[i])
+		}
+	}
+	return quoted.String() + "'"
+}
+
+// markerBreaker splits what the NodeManager would take for a marker with an empty string, "".
+var markerBreaker = strings.NewReplacer(`{`, `{""`, `}`, `""}`, `<`, `<""`)
+
+func quoteValue(parts []part) string {
+	var value strings.Builder
+	for _, p := range parts {
+		switch {
+		case p.logDir:
+			value.WriteString(LogDir)
+		case p.variable != "" && p.text == "":
+			fmt.Fprintf(&value, `${%s}`, p.variable)
+		case p.variable != "":
+			fmt.Fprintf(&value, `${%s:-%s}`, p.variable, p.text)
+		default:
+			value.WriteString(markerBreaker.Replace(doubleQuoteEscaper.Replace(p.text)))
+		}
+	}
+	return value.String()
+}
