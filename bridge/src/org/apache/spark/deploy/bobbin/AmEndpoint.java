@@ -1,0 +1,183 @@
+package org.apache.spark.deploy.bobbin;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkException;
+import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.apache.spark.scheduler.ExecutorExited;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.DecommissionExecutorsOnHost;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.GetExecutorLossReason;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.KillExecutors;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RegisterClusterManager;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RemoveExecutor;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RequestExecutors;
+import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RetrieveLastAllocatedExecutorId$;
+import scala.PartialFunction;
+import scala.reflect.ClassTag$;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * What one SparkContext takes for its ApplicationMaster: the endpoint "YarnAM", in the driver's own
+ * process, translating between Spark's messages and the handoff. It knows no deploy mode.
+ */
+final class AmEndpoint implements ThreadSafeRpcEndpoint {
+  private final SparkContext context;
+  private final RpcEnv rpc;
+  private final Handoff handoff;
+  private final UserGroupInformation user;
+  private final AmMetrics metrics = new AmMetrics();
+  private final CountDownLatch resumed = new CountDownLatch(1);
+  private volatile RpcEndpointRef scheduler;
+
+  /** What waits for "ready" to go first; null once it has. Guarded by this. */
+  private List<Message> early = new ArrayList<>();
+
+  /** Who waits for a loss reason, by executor. It has its own lock: reading never waits on a write. */
+  private final Map<Integer, List<RpcCallContext>> askers = new HashMap<>();
+
+  AmEndpoint(SparkContext context, Handoff handoff, UserGroupInformation user) {
+    this.context = context;
+    this.rpc = context.env().rpcEnv();
+    this.handoff = handoff;
+    this.user = user;
+  }
+
+  /** Registers with Spark's scheduler, sends "ready" and blocks until "resume". */
+  void connect() throws InterruptedException {
+    scheduler = Releases.schedulerEndpoint(rpc);
+    scheduler.send(new RegisterClusterManager(rpc.setupEndpoint("YarnAM", this)));
+    // Registering drops every executor, so it has to be over before the first is launched. The
+    // scheduler's endpoint works in order: when it answers this, it has done that.
+    Integer lastExecutor =
+        scheduler.askSync(
+            RetrieveLastAllocatedExecutorId$.MODULE$, ClassTag$.MODULE$.apply(Integer.class));
+
+    handoff.receiveWith(this::fromAm);
+    synchronized (this) {
+      handoff.send(Requests.ready(context, credentials(), lastExecutor));
+      early.forEach(handoff::send);
+      early = null;
+    }
+    resumed.await();
+    metrics.start(context.getConf(), context.applicationId());
+  }
+
+  /** Executors need the auth secret too, so they get all that the user holds, not only tokens. */
+  synchronized void tokensRenewed(byte[] tokens) {
+    user.addCredentials(SparkHadoopUtil.get().deserialize(tokens));
+    if (early == null) {
+      send(Message.of("credentials").put("credentials", credentials()));
+    }
+  }
+
+  /** Call before executors are told to stop. */
+  void stopping() {
+    send(Message.of("stopping"));
+    metrics.stop();
+  }
+
+  private byte[] credentials() {
+    return SparkHadoopUtil.get().serialize(user.getCredentials());
+  }
+
+  private synchronized boolean send(Message message) {
+    return early != null ? early.add(message) : handoff.send(message);
+  }
+
+  @Override
+  public RpcEnv rpcEnv() {
+    return rpc;
+  }
+
+  @Override
+  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext asker) {
+    return new AbstractPartialFunction<Object, BoxedUnit>() {
+      @Override
+      public boolean isDefinedAt(Object request) {
+        return true;
+      }
+
+      @Override
+      public BoxedUnit apply(Object request) {
+        fromSpark(request, asker);
+        return BoxedUnit.UNIT;
+      }
+    };
+  }
+
+  private void fromSpark(Object request, RpcCallContext asker) {
+    if (request instanceof RequestExecutors) {
+      asker.reply(send(Requests.want((RequestExecutors) request, context.conf())));
+    } else if (request instanceof KillExecutors) {
+      asker.reply(send(Requests.kill((KillExecutors) request)));
+    } else if (request instanceof GetExecutorLossReason) {
+      int executor = Integer.parseInt(((GetExecutorLossReason) request).executorId());
+      synchronized (askers) {
+        askers.computeIfAbsent(executor, id -> new ArrayList<>()).add(asker);
+      }
+      if (!send(Message.of("why_lost").put("executor", executor))) {
+        refuseAskers(executor, "The ApplicationMaster is gone");
+      }
+    } else {
+      asker.sendFailure(
+          new SparkException("Bobbin does not know the request " + request.getClass().getName()));
+    }
+  }
+
+  private void fromAm(Message message) {
+    int executor = message.number("executor");
+    switch (message.kind()) {
+      case "resume":
+        resumed.countDown();
+        break;
+      case "executor_ended":
+        if (!message.flag("requested")) {
+          scheduler.send(new RemoveExecutor(Integer.toString(executor), exited(message)));
+        }
+        break;
+      case "loss_reason":
+        if (message.flag("known")) {
+          takeAskers(executor).forEach(asker -> asker.reply(exited(message)));
+        } else {
+          refuseAskers(executor, "The ApplicationMaster has no record of executor " + executor);
+        }
+        break;
+      case "decommissioning":
+        scheduler.send(new DecommissionExecutorsOnHost(message.text("host")));
+        break;
+      case "gauges":
+        metrics.update(message);
+        break;
+      default:
+        // Spark has no use for "executor_started", and later versions may add kinds.
+        break;
+    }
+  }
+
+  private static ExecutorExited exited(Message ended) {
+    return new ExecutorExited(
+        ended.number("exit_status"), ended.flag("caused_by_app"), ended.text("reason"));
+  }
+
+  private void refuseAskers(int executor, String why) {
+    takeAskers(executor).forEach(asker -> asker.sendFailure(new SparkException(why)));
+  }
+
+  private List<RpcCallContext> takeAskers(int executor) {
+    synchronized (askers) {
+      List<RpcCallContext> waiting = askers.remove(executor);
+      return waiting == null ? Collections.emptyList() : waiting;
+    }
+  }
+}
