@@ -59,6 +59,7 @@ func (a *Allocator) SetTargets(targets []Target) (changed bool) {
 		return false
 	}
 	if len(targets) == 0 {
+		targets = nil // not the caller's array
 		for _, p := range a.profiles {
 			targets = append(targets, Target{Profile: p.Profile, Size: p.Size, TasksPerExecutor: p.TasksPerExecutor})
 		}
@@ -135,6 +136,12 @@ func (a *Allocator) Resync() {
 func (a *Allocator) Apply(now time.Time, response yarn.AllocateResponse) Changes {
 	a.health.nodeCount = response.NodeCount
 	a.health.expire(now)
+	if slices.ContainsFunc(response.Completed, a.neverSeen) {
+		// Its grant lowered some rows, and nothing says which.
+		for _, p := range a.profiles {
+			p.doubtAll()
+		}
+	}
 	// Completions go first, so that a spare grant can replace an executor that
 	// just ended, and a container that is already over is not launched.
 	for _, status := range response.Completed {

@@ -105,6 +105,17 @@ func (a *Allocator) WhyLost(executor int) (Ending, LossState) {
 	return Ending{}, LossUnknown
 }
 
+// holds reports whether a container was granted and its completion is still to come.
+func (a *Allocator) holds(id yarn.ContainerID) bool {
+	return a.byContainer[id] != nil || a.released.unconfirmed[id]
+}
+
+// neverSeen reports whether a container ended before its grant was heard of.
+func (a *Allocator) neverSeen(status yarn.ContainerStatus) bool {
+	_, repeated := a.completed.get(status.ID)
+	return !repeated && !a.holds(status.ID)
+}
+
 func (a *Allocator) complete(now time.Time, status yarn.ContainerStatus) {
 	a.completed.put(status.ID, struct{}{})
 	a.released.confirm(status.ID)

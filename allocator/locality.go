@@ -63,9 +63,9 @@ func hostNeeds(target Target, onHost map[string]int, pending demand) map[string]
 	return needs
 }
 
-// localize makes requests local until they cover the needs. The neediest host is
+// localise makes requests local until they cover the needs. The neediest host is
 // named by all the new local requests, and the others in proportion.
-func (d *demand) localize(needs map[string]int) {
+func (d *demand) localise(needs map[string]int) {
 	requests := min(d.anywhere, sum(needs))
 	if requests == 0 {
 		return

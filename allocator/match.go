@@ -55,7 +55,7 @@ func (a *Allocator) match(granted []yarn.Container) (launch []Executor) {
 func (a *Allocator) admit(granted []yarn.Container) (grants []grant) {
 	inBatch := make(map[yarn.ContainerID]bool, len(granted))
 	for _, c := range granted {
-		if inBatch[c.ID] || a.byContainer[c.ID] != nil || a.released.unconfirmed[c.ID] {
+		if inBatch[c.ID] || a.holds(c.ID) {
 			continue
 		}
 		inBatch[c.ID] = true

@@ -50,9 +50,7 @@ func (p *profile) setTarget(t Target) (changed bool) {
 	resized := t.Size.MemoryMB != p.Size.MemoryMB || t.Size.VCores != p.Size.VCores ||
 		!maps.Equal(t.Size.Custom, p.Size.Custom)
 	if resized {
-		for location := range p.sent {
-			p.doubt(location)
-		}
+		p.doubtAll()
 	}
 	newHints := t.LocalTasks != p.LocalTasks || t.TasksPerExecutor != p.TasksPerExecutor ||
 		!maps.Equal(t.HostTasks, p.HostTasks)
@@ -73,6 +71,12 @@ func (p *profile) doubt(location string) {
 	if p.sent[location] > 0 {
 		p.sent[location] = unknownCount
 		p.rowsOutdated = true
+	}
+}
+
+func (p *profile) doubtAll() {
+	for location := range p.sent {
+		p.doubt(location)
 	}
 }
 
@@ -125,7 +129,7 @@ func (p *profile) plan() {
 	p.pending.keep(missing, p.HostTasks)
 	p.pending.anywhere = missing - p.pending.local
 	if grown || p.hintsChanged {
-		p.pending.localize(hostNeeds(p.Target, p.onHost, p.pending))
+		p.pending.localise(hostNeeds(p.Target, p.onHost, p.pending))
 	}
 	p.hintsChanged = false
 }
