@@ -1,0 +1,188 @@
+package rmclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
+	"github.com/bobbin/bobbin/internal/yarnwire"
+	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// maxSubmissions bounds how often Submit starts over because the ResourceManager forgot the application.
+const maxSubmissions = 5
+
+// Client submits, follows and kills applications. It is safe for concurrent use.
+type Client struct {
+	rpc *hadooprpc.Client
+}
+
+// New returns a Client. It does no I/O.
+func New(options Options) *Client {
+	auth := hadooprpc.SimpleAuth(options.User)
+	return &Client{rpc: options.connect(yarnwire.ClientProtocol, auth, defaultClientWait, "yarn.resourcemanager.address")}
+}
+
+// Close hangs up and fails the calls in progress.
+func (c *Client) Close() { c.rpc.Close() }
+
+// NewApplication returns an id to submit under, and the size of the cluster's
+// largest container. An id that is never used needs no clean-up.
+func (c *Client) NewApplication(ctx context.Context) (yarn.ApplicationID, yarn.Resource, error) {
+	var reply hadooppb.NewApplicationReply
+	err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.NewApplication, Request: &hadooppb.NewApplicationRequest{}, Reply: &reply})
+	if err != nil {
+		return yarn.ApplicationID{}, yarn.Resource{}, err
+	}
+	return yarnwire.DecodeApplicationID(reply.GetId()), yarnwire.DecodeResource(reply.GetMaxSize()), nil
+}
+
+// Submit hands in an application and returns its first report past
+// StateSubmitted. A refusal is a *RejectedError. After any other error the
+// application may be running; submitting the same id again is harmless.
+func (c *Client) Submit(ctx context.Context, submission yarn.Submission) (yarn.Report, error) {
+	request := &hadooppb.SubmitRequest{Submission: yarnwire.EncodeSubmission(submission)}
+	for submissions := 1; ; submissions++ {
+		err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.Submit, Request: request, Reply: &hadooppb.SubmitReply{}})
+		if remote, ok := errors.AsType[*hadooprpc.RemoteError](err); ok && hadooprpc.Refused(err) {
+			return yarn.Report{}, &RejectedError{Reason: remote.Reason()}
+		}
+		if err != nil {
+			return yarn.Report{}, err
+		}
+
+		report, err := c.awaitReport(ctx, submission.ID, yarn.StateAccepted)
+		// A ResourceManager acknowledges before it saves, so a restart in between loses the application.
+		if errors.Is(err, ErrUnknownApplication) && submissions < maxSubmissions {
+			continue
+		}
+		// This is how an unknown or closed queue shows.
+		if report.State == yarn.StateFailed && report.Attempt == 0 {
+			return yarn.Report{}, &RejectedError{Reason: strings.Join(strings.Fields(report.Diagnostics), " ")}
+		}
+		return report, err
+	}
+}
+
+// Report returns the state of an application, or ErrUnknownApplication.
+func (c *Client) Report(ctx context.Context, id yarn.ApplicationID) (yarn.Report, error) {
+	return c.awaitReport(ctx, id, yarn.StateNew)
+}
+
+func (c *Client) awaitReport(ctx context.Context, id yarn.ApplicationID, atLeast yarn.State) (yarn.Report, error) {
+	var reply hadooppb.ReportReply
+	err := c.doFor(ctx, id, hadooprpc.Call{
+		Method:  yarnwire.Report,
+		Request: &hadooppb.ReportRequest{Id: yarnwire.EncodeApplicationID(id)},
+		Reply:   &reply,
+		Check:   func() error { return pendingUnless(yarn.State(reply.GetReport().GetState()) >= atLeast) },
+	})
+	if err != nil {
+		return yarn.Report{}, err
+	}
+	return yarnwire.DecodeReport(reply.GetReport()), nil
+}
+
+// Filter selects the applications that match one value of each field that is not empty.
+type Filter struct {
+	Users, Types, Tags []string
+	States             []yarn.State
+}
+
+// List returns the applications that pass the filter, oldest first.
+func (c *Client) List(ctx context.Context, filter Filter) ([]yarn.Report, error) {
+	request := &hadooppb.ListRequest{
+		Users:  filter.Users,
+		Types:  filter.Types,
+		Tags:   yarnwire.Each(filter.Tags, strings.ToLower),
+		States: yarnwire.Each(filter.States, func(s yarn.State) hadooppb.ApplicationState { return hadooppb.ApplicationState(s) }),
+	}
+	var reply hadooppb.ListReply
+	if err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.List, Request: request, Reply: &reply}); err != nil {
+		return nil, err
+	}
+	reports := yarnwire.Each(reply.GetReports(), yarnwire.DecodeReport)
+	slices.SortFunc(reports, func(a, b yarn.Report) int { return a.ID.Compare(b.ID) })
+	return reports, nil
+}
+
+// Kill ends an application and adds the reason to its diagnostics. It returns
+// when the ResourceManager has recorded that; the processes end a little later.
+// To kill an application that has ended is no error.
+func (c *Client) Kill(ctx context.Context, id yarn.ApplicationID, reason string) error {
+	var reply hadooppb.KillReply
+	return c.doFor(ctx, id, hadooprpc.Call{
+		Method:  yarnwire.Kill,
+		Request: &hadooppb.KillRequest{Id: yarnwire.EncodeApplicationID(id), Reason: &reason},
+		Reply:   &reply,
+		Check:   func() error { return pendingUnless(reply.GetDone()) },
+	})
+}
+
+// Attempts returns an application's attempts, oldest first.
+func (c *Client) Attempts(ctx context.Context, id yarn.ApplicationID) ([]yarn.AttemptReport, error) {
+	request := &hadooppb.AttemptsRequest{Id: yarnwire.EncodeApplicationID(id)}
+	var reply hadooppb.AttemptsReply
+	if err := c.doFor(ctx, id, hadooprpc.Call{Method: yarnwire.Attempts, Request: request, Reply: &reply}); err != nil {
+		return nil, err
+	}
+	reports := yarnwire.Each(reply.GetReports(), yarnwire.DecodeAttemptReport)
+	slices.SortFunc(reports, func(a, b yarn.AttemptReport) int { return int(a.ID.Number - b.ID.Number) })
+	return reports, nil
+}
+
+// Nodes returns the NodeManagers that are running or being decommissioned.
+func (c *Client) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
+	request := &hadooppb.NodesRequest{States: []hadooppb.NodeState{hadooppb.NodeState_NODE_RUNNING, hadooppb.NodeState_NODE_DECOMMISSIONING}}
+	var reply hadooppb.NodesReply
+	if err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.Nodes, Request: request, Reply: &reply}); err != nil {
+		return nil, err
+	}
+	return yarnwire.Each(reply.GetReports(), yarnwire.DecodeNodeReport), nil
+}
+
+// Queues returns the sorted paths of the queues that have none below them, such
+// as root.default. A cluster may be set up to create others on demand.
+func (c *Client) Queues(ctx context.Context) ([]string, error) {
+	request := &hadooppb.QueueRequest{Name: new("root"), WithChildren: new(true), Recursive: new(true)}
+	var reply hadooppb.QueueReply
+	if err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.Queue, Request: request, Reply: &reply}); err != nil {
+		return nil, err
+	}
+	paths := leafPaths("", reply.GetQueue())
+	slices.Sort(paths)
+	return paths, nil
+}
+
+func leafPaths(prefix string, queue *hadooppb.Queue) []string {
+	// Some schedulers name a queue by its path, and some by the last part of that.
+	path := prefix + strings.TrimPrefix(queue.GetName(), prefix)
+	if len(queue.GetChildren()) == 0 {
+		return []string{path}
+	}
+	var paths []string
+	for _, child := range queue.GetChildren() {
+		paths = append(paths, leafPaths(path+".", child)...)
+	}
+	return paths
+}
+
+// doFor makes a call about one application.
+func (c *Client) doFor(ctx context.Context, id yarn.ApplicationID, call hadooprpc.Call) error {
+	err := c.rpc.Do(ctx, call)
+	if hadooprpc.VerdictOn(err) == hadooprpc.NotFound {
+		return fmt.Errorf("%w %s; check the id and the cluster, which remembers only so many applications", ErrUnknownApplication, id)
+	}
+	return err
+}
+
+func pendingUnless(done bool) error {
+	if done {
+		return nil
+	}
+	return hadooprpc.ErrPending
+}

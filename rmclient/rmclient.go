@@ -1,0 +1,71 @@
+// Package rmclient talks to YARN's ResourceManager: a Client submits and
+// follows applications, and a Scheduler is an ApplicationMaster's line to it.
+//
+// Both connect on demand. Every call retries, and fails over between
+// ResourceManagers, until it has an answer, its context ends or MaxWait passes.
+package rmclient
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
+)
+
+// Options says how to reach the ResourceManager.
+type Options struct {
+	// Addresses holds one host:port, or several under high availability: those of
+	// yarn.resourcemanager.address for a Client, and of yarn.resourcemanager.scheduler.address for a Scheduler.
+	Addresses []string
+	// User is whom a Client acts as. A Scheduler's token speaks for itself.
+	User string
+	// Protection holds the values of hadoop.rpc.protection. None means "authentication".
+	Protection []string
+	// MaxWait is how long one call keeps trying. The default is 30 seconds for
+	// a Client, and 15 minutes for a Scheduler, which has a running job to lose.
+	MaxWait time.Duration
+	// Logger hears of retries. It may be nil.
+	Logger *zap.Logger
+}
+
+const (
+	defaultClientWait    = 30 * time.Second
+	defaultSchedulerWait = 15 * time.Minute
+)
+
+var (
+	// ErrUnreachable means that MaxWait or the context's deadline came before an
+	// answer. The call may have taken effect all the same.
+	ErrUnreachable = hadooprpc.ErrUnreachable
+	// ErrUnknownApplication means that the ResourceManager never had the application, or has forgotten it.
+	ErrUnknownApplication = errors.New("unknown application")
+	// ErrNotRegistered means that the ResourceManager has restarted or failed
+	// over. Register again, then resend every ask, pending release and excluded host.
+	ErrNotRegistered = errors.New("not registered with the ResourceManager")
+	// ErrAttemptGone means that the ResourceManager has ended this attempt, whose ApplicationMaster should exit.
+	ErrAttemptGone = errors.New("the application attempt is over")
+)
+
+// RejectedError means that the ResourceManager refused an application, so that nothing of it ran.
+type RejectedError struct {
+	// Reason is the ResourceManager's, on one line.
+	Reason string
+}
+
+func (e *RejectedError) Error() string {
+	return "the ResourceManager rejected the application: " + e.Reason
+}
+
+func (o Options) connect(protocol string, auth hadooprpc.Auth, defaultWait time.Duration, setting string) *hadooprpc.Client {
+	return hadooprpc.NewClient(hadooprpc.Options{
+		Addresses: o.Addresses,
+		Protocol:  protocol,
+		Auth:      auth,
+		MaxWait:   cmp.Or(o.MaxWait, defaultWait),
+		Advice:    "check that the ResourceManager is running and that " + setting + " is right",
+		Logger:    o.Logger,
+	})
+}
