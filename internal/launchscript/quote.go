@@ -38,7 +38,7 @@ func quoteWord(parts []part) string {
 		case p.logDir:
 			word.WriteString("'" + LogDir + "'")
 		case p.variable != "":
-			fmt.Fprintf(&word, `"${%s:-%s}"`, p.variable, escapeBytes(p.text))
+			fmt.Fprintf(&word, `"${%s:-"%s"}"`, p.variable, markerBreaker.Replace(p.text))
 		default:
 			word.WriteString(quoteText(p.text))
 		}
