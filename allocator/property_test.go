@@ -297,7 +297,9 @@ func TestFaultsNeverBendTheCount(t *testing.T) {
 		actions := w.driverActions()
 		maps.Copy(actions, w.clusterActions())
 		actions[""] = w.checkCounts
-		t.Repeat(actions)
+		for range 5 { // one round is too short to reach a fault on top of a fault
+			t.Repeat(actions)
+		}
 
 		// The faults stop. One heartbeat may be in flight, one tells the RM
 		// what that changed, and one takes in the completions of releases.
