@@ -1,0 +1,72 @@
+// Package filesystem gives HDFS and local files one interface, and finds the
+// file system for a URL as Hadoop does.
+package filesystem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/user"
+)
+
+// FS is one file system. Names are absolute paths without escapes. Errors
+// match fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply.
+// An FS is safe for concurrent use, and a Set has only one for each file system.
+//
+// A change that fails for want of an answer may still have been made. It may
+// also be repeated, and then fail on the result of its own first try.
+type FS interface {
+	// Stat follows symbolic links.
+	Stat(ctx context.Context, name string) (fs.FileInfo, error)
+	// ReadDir describes the entries of a folder, sorted by name.
+	ReadDir(ctx context.Context, name string) ([]fs.FileInfo, error)
+	// Open returns a reader that lasts no longer than ctx.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	// WriteFile makes a new file with mode 644 in a folder that exists, and
+	// describes it as it is once closed. It may start again, so fill must be
+	// repeatable; an error of fill's own is returned as it is. After an error
+	// part of the file may remain. A replication of 0 means the site's.
+	WriteFile(ctx context.Context, name string, replication int, fill func(io.Writer) error) (fs.FileInfo, error)
+	// Mkdir makes a new folder in one that exists.
+	Mkdir(ctx context.Context, name string, perm fs.FileMode) error
+	// RenameDir moves a folder in one step. If to is a folder with anything in
+	// it, nothing moves and the error is fs.ErrExist.
+	RenameDir(ctx context.Context, from, to string) error
+	// Remove removes a file or an empty folder. For a folder that is not empty the error is fs.ErrExist.
+	Remove(ctx context.Context, name string) error
+	// RemoveAll removes name and all below it. A missing name is no error.
+	RemoveAll(ctx context.Context, name string) error
+	// Owns reports whether the user owns a file that this FS described.
+	Owns(info fs.FileInfo) bool
+}
+
+const fileMode = 0o644
+
+// UnsupportedError is the error for a file system that only Hadoop's own code can reach.
+type UnsupportedError struct {
+	Scheme string
+}
+
+func (e *UnsupportedError) Error() string {
+	return fmt.Sprintf("%s: URLs are not supported; use hdfs: or file:", e.Scheme)
+}
+
+// CurrentUser returns the name that Hadoop gives this process without Kerberos.
+func CurrentUser() (string, error) {
+	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+		return name, nil
+	}
+	if account, err := user.Current(); err == nil {
+		return account.Username, nil
+	}
+	// A static binary cannot see accounts that live in LDAP.
+	for _, variable := range []string{"USER", "LOGNAME"} {
+		if name := os.Getenv(variable); name != "" {
+			return name, nil
+		}
+	}
+	return "", errors.New("this process's account has no name; set HADOOP_USER_NAME")
+}

@@ -1,0 +1,219 @@
+package filesystem
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// maxReplicationWait is how long a NameNode may take to hear of a file's last block.
+const maxReplicationWait = time.Minute
+
+// hdfsFS is one HDFS: a NameNode, or the NameNodes of a nameservice.
+type hdfsFS struct {
+	host        string
+	owner, home string
+	replication int
+	blockSize   int64
+	pool        *pool
+}
+
+func (h *hdfsFS) run(ctx context.Context, op, name string, call func(*session) error) error {
+	return h.explain(op, name, h.pool.run(ctx, call))
+}
+
+func (h *hdfsFS) Stat(ctx context.Context, name string) (info fs.FileInfo, err error) {
+	err = h.run(ctx, "stat", name, func(s *session) (err error) {
+		info, err = s.Stat(name)
+		return err
+	})
+	return info, err
+}
+
+func (h *hdfsFS) ReadDir(ctx context.Context, name string) (infos []fs.FileInfo, err error) {
+	err = h.run(ctx, "list", name, func(s *session) error {
+		dir, err := s.Open(name)
+		if err != nil {
+			return err
+		}
+		if !dir.Stat().IsDir() {
+			return syscall.ENOTDIR
+		}
+		infos, err = dir.Readdir(0)
+		return err
+	})
+	return infos, err
+}
+
+func (h *hdfsFS) Mkdir(ctx context.Context, name string, perm fs.FileMode) error {
+	return h.run(ctx, "mkdir", name, func(s *session) error {
+		if err := checkName(name); err != nil {
+			return err
+		}
+		return s.Mkdir(name, perm)
+	})
+}
+
+func (h *hdfsFS) RenameDir(ctx context.Context, from, to string) error {
+	return h.run(ctx, "rename", from, func(s *session) error {
+		err := s.Rename(from, to)
+		// This refusal has no exception class of its own.
+		if remote, ok := asRemote(err); ok && strings.Contains(remote.Message(), "destination directory is not empty") {
+			return syscall.ENOTEMPTY
+		}
+		return err
+	})
+}
+
+func (h *hdfsFS) Remove(ctx context.Context, name string) error {
+	return h.run(ctx, "remove", name, func(s *session) error { return s.Remove(name) })
+}
+
+func (h *hdfsFS) RemoveAll(ctx context.Context, name string) error {
+	return h.run(ctx, "remove", name, func(s *session) error { return s.RemoveAll(name) })
+}
+
+func (h *hdfsFS) Owns(info fs.FileInfo) bool {
+	file, ok := info.(*hdfs.FileInfo)
+	return ok && file.Owner() == h.owner
+}
+
+func checkName(name string) error {
+	if strings.Contains(name, ":") || !utf8.ValidString(name) {
+		return errors.New("a name in HDFS must be UTF-8 and hold no colon; rename the file")
+	}
+	return nil
+}
+
+// checkReplicated guards against the library, which would treat the stripes of a file as copies.
+func checkReplicated(info fs.FileInfo) error {
+	if status, ok := info.Sys().(*hdfs.FileStatus); ok && status.GetEcPolicy() != nil {
+		return errors.New("erasure-coded files are not supported; use a folder with plain replication (hdfs ec -setPolicy -replicate)")
+	}
+	return nil
+}
+
+func (h *hdfsFS) WriteFile(ctx context.Context, name string, replication int, fill func(io.Writer) error) (info fs.FileInfo, err error) {
+	created := false
+	err = h.run(ctx, "write", name, func(s *session) error {
+		if err := checkName(name); err != nil {
+			return err
+		}
+		if created { // by an earlier try
+			if err := s.RemoveAll(name); err != nil {
+				return err
+			}
+		}
+		file, err := s.CreateFile(name, cmp.Or(replication, h.replication), h.blockSize, fileMode)
+		if err != nil {
+			return err
+		}
+		created = true
+		writeErr := writeAndClose(ctx, file, fill)
+		if writeErr != nil {
+			_ = file.Abandon() // stops the goroutines of an open block
+		}
+		// Closing changes the modification time, so only this description is final.
+		if info, err = s.Stat(name); err == nil {
+			return cmp.Or(checkReplicated(info), writeErr)
+		}
+		return cmp.Or(writeErr, err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return info, nil
+}
+
+func writeAndClose(ctx context.Context, file *hdfs.FileWriter, fill func(io.Writer) error) error {
+	out := &fileWriter{file: file}
+	if err := fill(out); out.err != nil {
+		return out.err
+	} else if err != nil {
+		return callerError{err}
+	}
+	// The NameNode refuses to close a file until a DataNode has reported its last block.
+	giveUp := time.Now().Add(maxReplicationWait)
+	for delay := time.Millisecond; ; delay = min(2*delay, lastPause) {
+		err := file.Close()
+		if !hdfs.IsErrReplicating(err) {
+			return err
+		}
+		if time.Now().After(giveUp) {
+			return fmt.Errorf("no DataNode reported the last block within %v", maxReplicationWait)
+		}
+		pause(ctx, delay)
+	}
+}
+
+// A fileWriter keeps HDFS's error, to tell it from one of the caller's.
+type fileWriter struct {
+	file *hdfs.FileWriter
+	err  error
+}
+
+func (w *fileWriter) Write(p []byte) (n int, err error) {
+	// Even for nothing the library would start a block, and never finish it.
+	if w.err == nil && len(p) > 0 {
+		n, w.err = w.file.Write(p)
+	}
+	return n, w.err
+}
+
+func (h *hdfsFS) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	// This brings the usual retries. The reader then needs a session of its own.
+	info, err := h.Stat(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, h.explain("open", name, syscall.EISDIR)
+	}
+	if err := checkReplicated(info); err != nil {
+		return nil, h.explain("open", name, err)
+	}
+	s, giveBack, err := h.pool.borrow(ctx)
+	if err != nil {
+		return nil, h.explain("open", name, err)
+	}
+	file, err := s.Open(name)
+	if err != nil {
+		giveBack()
+		return nil, h.explain("open", name, cmp.Or(ctx.Err(), err))
+	}
+	return &fileReader{ctx: ctx, system: h, name: name, file: file, giveBack: sync.OnceFunc(giveBack)}, nil
+}
+
+type fileReader struct {
+	ctx      context.Context
+	system   *hdfsFS
+	name     string
+	file     *hdfs.FileReader
+	giveBack func()
+}
+
+func (r *fileReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := r.file.Read(p)
+	if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
+		return n, err
+	}
+	return n, r.system.explain("read", r.name, cmp.Or(r.ctx.Err(), err))
+}
+
+func (r *fileReader) Close() error {
+	defer r.giveBack()
+	return r.file.Close()
+}

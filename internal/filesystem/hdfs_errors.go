@@ -1,0 +1,89 @@
+package filesystem
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// passingExceptions are those after which Hadoop's own client tries again.
+var passingExceptions = map[string]bool{
+	"org.apache.hadoop.ipc.RetriableException":                         true, // starting up, or overloaded
+	"org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException": true,
+}
+
+// A callerError comes from the caller's function and not from HDFS.
+type callerError struct{ error }
+
+// passes reports whether an error that left the NameNode's connection intact is worth another try.
+func passes(err error) bool {
+	if remote, ok := asRemote(err); ok {
+		return passingExceptions[remote.Exception()]
+	}
+	return hdfs.IsErrWritePipelineFailed(err)
+}
+
+func asRemote(err error) (hdfs.Error, bool) {
+	var remote hdfs.Error
+	return remote, errors.As(err, &remote)
+}
+
+// explain turns an error of the library into one line that names the file.
+func (h *hdfsFS) explain(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if own, ok := errors.AsType[callerError](err); ok {
+		return own.error
+	}
+	if inner, ok := err.(*fs.PathError); ok { //nolint:errorlint // only the outermost repeats the name
+		err = inner.Err
+	}
+	if remote, ok := asRemote(err); ok {
+		err = remoteCause(remote)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w for user %s", err, h.owner)
+	}
+	return &fs.PathError{Op: op, Path: "hdfs://" + h.host + name, Err: err}
+}
+
+// remoteCause drops the stack trace. The library maps exceptions to Go's errors on some calls only.
+func remoteCause(remote hdfs.Error) error {
+	class := remote.Exception()[strings.LastIndex(remote.Exception(), ".")+1:]
+	switch class {
+	case "AccessControlException":
+		return fs.ErrPermission
+	case "FileNotFoundException":
+		return fs.ErrNotExist
+	}
+	message, _, _ := strings.Cut(remote.Message(), "\n")
+	return fmt.Errorf("%s (%s)", strings.TrimSpace(message), class)
+}
+
+// unreachableReason says in a few words why a session could not be opened.
+func unreachableReason(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return dns.Err + ", and no nameservice of that name in hdfs-site.xml"
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err.Error()
+	}
+	if remote, ok := asRemote(err); ok {
+		message, _, _ := strings.Cut(remote.Message(), "\n")
+		return message
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return "it hung up"
+	case strings.Contains(err.Error(), "StandbyException"): // the library keeps only the text
+		return "in standby"
+	}
+	return err.Error()
+}

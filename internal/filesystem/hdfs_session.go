@@ -1,0 +1,126 @@
+package filesystem
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// maxSilence is how long a daemon that has answered before may keep us waiting.
+	// It spans two of the heartbeats that an idle DataNode pipeline carries.
+	maxSilence = 70 * time.Second
+	// maxReply is Hadoop's default for ipc.maximum.response.length.
+	maxReply = 128 << 20
+)
+
+var errNotRPC = errors.New("the reply is not Hadoop RPC; check that this is the NameNode's RPC port and not its web port")
+
+// A session is one of the library's clients, tied to one connection to one
+// NameNode, and used by one operation at a time. The library takes no context,
+// so a call is interrupted by cutting the session's sockets.
+type session struct {
+	*hdfs.Client
+	address string
+	life    context.Context
+	cut     context.CancelFunc
+	// lost is set once the NameNode's connection is closed, which the library
+	// does after a network error and on meeting a standby.
+	lost      atomic.Bool
+	idleTimer *time.Timer
+}
+
+// openSession returns once the NameNode has shown that it is the active one. The session ends with life.
+func openSession(ctx, life context.Context, address string, options hdfs.ClientOptions) (*session, error) {
+	s := &session{address: address}
+	s.life, s.cut = context.WithCancel(life)
+	defer context.AfterFunc(ctx, s.cut)()
+
+	options.Addresses = []string{address}
+	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return s.dial(address) }
+	// The library flattens the errors of its own dialling into text.
+	conn, err := s.dial(address)
+	if err != nil {
+		s.cut()
+		return nil, err
+	}
+	options.NamenodeDialFunc = func(context.Context, string, string) (net.Conn, error) {
+		return &nameNodeConn{Conn: conn, lost: &s.lost}, nil
+	}
+	if s.Client, err = hdfs.NewClient(options); err != nil {
+		s.cut()
+		return nil, err
+	}
+	// A standby refuses this call, and the library keeps its answer for later transfers.
+	if _, err := s.ServerDefaults(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) usable() bool { return s.life.Err() == nil && !s.lost.Load() }
+
+func (s *session) close() {
+	s.cut()
+	_ = s.Close()
+}
+
+func (s *session) dial(address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(s.life, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &boundedConn{Conn: conn, release: context.AfterFunc(s.life, func() { _ = conn.Close() })}, nil
+}
+
+// A boundedConn ends with its session, or after maxSilence in any read or write.
+type boundedConn struct {
+	net.Conn
+	release func() bool
+}
+
+func (c *boundedConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(maxSilence))
+	return c.Conn.Read(p)
+}
+
+func (c *boundedConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(maxSilence))
+	return c.Conn.Write(p)
+}
+
+func (c *boundedConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+type nameNodeConn struct {
+	net.Conn
+	lost    *atomic.Bool
+	checked bool
+}
+
+// Read checks the length of the first reply, since the library allocates whatever a peer claims.
+func (c *nameNodeConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if !c.checked && n > 0 {
+		c.checked = true
+		var length [4]byte
+		if copy(length[:], p[:n]); binary.BigEndian.Uint32(length[:]) > maxReply {
+			return 0, errNotRPC
+		}
+	}
+	return n, err
+}
+
+func (c *nameNodeConn) Close() error {
+	c.lost.Store(true)
+	return c.Conn.Close()
+}
