@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -52,6 +53,8 @@ func (h *hdfsFS) ReadDir(ctx context.Context, name string) (infos []fs.FileInfo,
 		infos, err = dir.Readdir(0)
 		return err
 	})
+	// The NameNode compares bytes as signed numbers.
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	return infos, err
 }
 

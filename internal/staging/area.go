@@ -1,0 +1,259 @@
+// Package staging puts an application's files where NodeManagers can fetch
+// them: in the application's own folder, or in the user's cache, where they are
+// named by content and shared between applications. See docs/staging.md.
+package staging
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	discardTimeout = 30 * time.Second
+	uploadBuffer   = 256 << 10
+)
+
+// Options are for Open.
+type Options struct {
+	// Dir is the application's folder. It must be missing or empty.
+	Dir url.URL
+	// CacheDir is the user's cache. It is not touched until Cache needs it. Without one, Cache does what Put does.
+	CacheDir url.URL
+	// HashMemo is a local folder, made on demand, in which the hashes of local
+	// files are remembered. If it is empty or unwritable, none are.
+	HashMemo string
+	// Replication is for uploaded files. Zero means the site's.
+	Replication int
+	// OnUpload, if set, is called as an upload starts, possibly from several
+	// goroutines at once. The size of a Zip may be only that of its entries.
+	OnUpload func(name string, size int64)
+}
+
+// Area is one application's folder and its view of the cache. It is safe for concurrent use.
+type Area struct {
+	systems *filesystem.Set
+	options Options
+	dir     place
+	cache   place // CacheDir/v1, or zero
+	trail   trail
+	now     func() time.Time
+
+	// Put and Cache hold gate for reading. Seal and Discard hold it for writing, and so wait for them.
+	gate      sync.RWMutex
+	sealed    bool
+	life      context.Context
+	interrupt context.CancelFunc
+
+	trustMu sync.Mutex
+	trusted bool
+
+	mu        sync.Mutex
+	used      map[string]yarn.LocalResource // by path below cache
+	enterable map[string]bool               // whether everyone can enter a folder and all above it
+}
+
+// Open creates the application's folder, with mode 700. After an error nothing is left behind.
+func Open(ctx context.Context, systems *filesystem.Set, options Options) (*Area, error) {
+	if options.Dir.Path == "" {
+		return nil, errors.New("the staging folder has no path")
+	}
+	a := &Area{
+		systems:   systems,
+		options:   options,
+		trail:     trail{made: map[place]bool{}},
+		now:       time.Now,
+		used:      map[string]yarn.LocalResource{},
+		enterable: map[string]bool{},
+	}
+	var err error
+	if a.dir.system, a.dir.url, err = systems.Resolve(ctx, options.Dir); err != nil {
+		return nil, err
+	}
+	if options.CacheDir != (url.URL{}) {
+		if a.cache.system, a.cache.url, err = systems.Resolve(ctx, options.CacheDir); err != nil {
+			return nil, err
+		}
+		a.cache = a.cache.join(formatVersion)
+	}
+	a.life, a.interrupt = context.WithCancel(context.Background())
+	if err := a.claimDir(ctx); err != nil {
+		_ = a.Discard(ctx)
+		return nil, fmt.Errorf("create the staging folder: %w", err)
+	}
+	return a, nil
+}
+
+// claimDir accepts a folder that exists only if it is as a new one would be,
+// which it is after a repeated mkdir. Discard must never take anybody's files.
+func (a *Area) claimDir(ctx context.Context) error {
+	err := a.trail.mkdir(ctx, a.dir, a.modeOf)
+	if errors.Is(err, fs.ErrExist) {
+		var entries []fs.FileInfo
+		if entries, err = a.dir.system.ReadDir(ctx, a.dir.path()); len(entries) > 0 {
+			return fmt.Errorf("%s already holds files; remove it if no application uses it", a.dir)
+		} else if err == nil {
+			err = requireOwn(ctx, a.dir, 0o077)
+		}
+	}
+	if err == nil {
+		a.trail.add(a.dir, true)
+	}
+	return err
+}
+
+func (a *Area) modeOf(dir place) fs.FileMode {
+	if dir == a.dir || dir == a.cache || dir == a.cache.parent() || dir.parent() == a.cache {
+		return privateMode
+	}
+	return parentMode
+}
+
+// requireOwn checks that dir is the user's, and has none of the forbidden permissions.
+func requireOwn(ctx context.Context, dir place, forbidden fs.FileMode) error {
+	info, err := dir.stat(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return fmt.Errorf("%s is a file; move it away, or choose another folder", dir)
+	case !dir.system.Owns(info):
+		return fmt.Errorf("%s belongs to another user and cannot be trusted; choose a folder of your own", dir)
+	case info.Mode()&forbidden != 0:
+		return fmt.Errorf("%s is open to other users (mode %o); remove it, or check what it holds and chmod it to 700", dir, info.Mode().Perm())
+	}
+	return nil
+}
+
+// Put writes source into the application's folder under its base name, which
+// must be new there. A remote file that is already on the folder's file system
+// is used where it is. The caller sets Archive in the result.
+func (a *Area) Put(ctx context.Context, source Source) (yarn.LocalResource, error) {
+	return a.stage(ctx, source, a.put)
+}
+
+// Cache is like Put, but uploads only what the user's cache lacks.
+func (a *Area) Cache(ctx context.Context, source Source) (yarn.LocalResource, error) {
+	if a.cache.system == nil {
+		return a.Put(ctx, source)
+	}
+	return a.stage(ctx, source, a.throughCache)
+}
+
+func (a *Area) stage(ctx context.Context, source Source, store func(context.Context, content) (yarn.LocalResource, error)) (yarn.LocalResource, error) {
+	a.gate.RLock()
+	defer a.gate.RUnlock()
+	if err := a.requireOpen(); err != nil {
+		return yarn.LocalResource{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(a.life, cancel)()
+
+	c, err := source.inspect(ctx, a.systems)
+	if err != nil {
+		return yarn.LocalResource{}, err
+	}
+	if c.remote != nil && c.remote.system == a.dir.system {
+		return a.inPlace(ctx, c.remote)
+	}
+	return store(ctx, c)
+}
+
+func (a *Area) requireOpen() error {
+	if a.sealed || a.life.Err() != nil {
+		return fmt.Errorf("the staging folder %s has been sealed or discarded", a.dir)
+	}
+	return nil
+}
+
+func (a *Area) put(ctx context.Context, c content) (yarn.LocalResource, error) {
+	target := a.dir.join(c.name)
+	a.announce(c.name, c.size)
+	info, err := a.upload(ctx, target, c.write)
+	if errors.Is(err, fs.ErrExist) {
+		return yarn.LocalResource{}, fmt.Errorf("two staged files are named %s; rename one", c.name)
+	} else if err != nil {
+		return yarn.LocalResource{}, err
+	}
+	// Nodes need not keep what no other application can use.
+	return resource(target.url, info, yarn.VisibilityApplication), nil
+}
+
+func (a *Area) announce(name string, size int64) {
+	if a.options.OnUpload != nil {
+		a.options.OnUpload(name, size)
+	}
+}
+
+func (a *Area) upload(ctx context.Context, target place, write func(context.Context, io.Writer) error) (fs.FileInfo, error) {
+	return target.system.WriteFile(ctx, target.path(), a.options.Replication, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, uploadBuffer)
+		if err := write(ctx, buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+}
+
+func resource(u url.URL, info fs.FileInfo, visibility yarn.Visibility) yarn.LocalResource {
+	return yarn.LocalResource{URL: u, Size: info.Size(), Modified: time.UnixMilli(info.ModTime().UnixMilli()), Visibility: visibility}
+}
+
+// inPlace makes a file public on the NodeManager's own terms: others can read
+// it, and can enter every folder above it. A folder is never public, as that
+// would depend on all that it holds.
+func (a *Area) inPlace(ctx context.Context, file *remoteFile) (yarn.LocalResource, error) {
+	if !file.info.IsDir() && file.info.Mode()&0o004 != 0 {
+		public, err := a.othersCanEnter(ctx, place{file.system, file.url}.parent())
+		if err != nil {
+			return yarn.LocalResource{}, err
+		} else if public {
+			return resource(file.url, file.info, yarn.VisibilityPublic), nil
+		}
+	}
+	return resource(file.url, file.info, yarn.VisibilityPrivate), nil
+}
+
+func (a *Area) othersCanEnter(ctx context.Context, dir place) (bool, error) {
+	a.mu.Lock()
+	open, known := a.enterable[dir.path()]
+	a.mu.Unlock()
+	if known {
+		return open, nil
+	}
+	info, err := dir.stat(ctx)
+	if err != nil {
+		return false, err
+	}
+	if open = info.Mode()&0o001 != 0; open && dir.path() != "/" {
+		if open, err = a.othersCanEnter(ctx, dir.parent()); err != nil {
+			return false, err
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.enterable[dir.path()] = open
+	return open, nil
+}
+
+// Discard stops uploads that are under way. It then removes the application's
+// folder, unfinished cache entries, and the parents that this Area made if they
+// are empty. Finished entries stay. It works even if ctx has ended, and may be repeated.
+func (a *Area) Discard(ctx context.Context) error {
+	a.interrupt()
+	a.gate.Lock()
+	defer a.gate.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
+	defer cancel()
+	return a.trail.erase(ctx)
+}

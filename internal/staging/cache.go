@@ -1,0 +1,160 @@
+package staging
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	// formatVersion is the folder below CacheDir. A change to the layout or to entryName needs a new one.
+	formatVersion  = "v1"
+	incomingPrefix = "incoming-"
+)
+
+// A digest is the hash and length of some content.
+type digest struct {
+	sum  [sha256.Size]byte
+	size int64
+}
+
+// entryName covers the file's name as well as its content, because a folder
+// that is visible may not gain a second file.
+func (d digest) entryName(name string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x  %s\n", d.sum, name))
+	return hex.EncodeToString(sum[:])
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
+	return len(p), nil
+}
+
+// writeHashed writes c to w, and returns the digest of exactly those bytes.
+func (c content) writeHashed(ctx context.Context, w io.Writer) (digest, error) {
+	hash := sha256.New()
+	var size byteCounter
+	err := c.write(ctx, io.MultiWriter(w, hash, &size))
+	return digest{[sha256.Size]byte(hash.Sum(nil)), int64(size)}, err
+}
+
+func (a *Area) throughCache(ctx context.Context, c content) (yarn.LocalResource, error) {
+	if err := a.trustCache(ctx); err != nil {
+		return yarn.LocalResource{}, fmt.Errorf("open the cache: %w", err)
+	}
+	notes := memo(a.options.HashMemo)
+	if d, ok := notes.recall(c.state); ok {
+		result, err := a.useEntry(ctx, c, d)
+		if _, changed := errors.AsType[*changedError](err); !changed {
+			return result, err
+		}
+		notes.forget(c.state) // it may be the note that is wrong
+	}
+	began := a.now()
+	d, err := c.writeHashed(ctx, io.Discard)
+	if err != nil {
+		return yarn.LocalResource{}, err
+	}
+	notes.remember(c.state, d, began)
+	return a.useEntry(ctx, c, d)
+}
+
+// trustCache makes the cache if need be, and checks that no other user can read or replace its entries.
+func (a *Area) trustCache(ctx context.Context) error {
+	a.trustMu.Lock()
+	defer a.trustMu.Unlock()
+	for try := 1; !a.trusted; try++ {
+		// The parent comes first, so that nothing is made in another user's folder.
+		err := requireOwn(ctx, a.cache.parent(), 0o022)
+		if err == nil {
+			err = requireOwn(ctx, a.cache, 0o077)
+		}
+		if a.trusted = err == nil; a.trusted {
+			break
+		}
+		if !errors.Is(err, fs.ErrNotExist) || try == maxMkdirTries {
+			return err
+		}
+		if err := a.trail.mkdir(ctx, a.cache, a.modeOf); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// useEntry finds or makes the entry for c, and notes it for Seal.
+func (a *Area) useEntry(ctx context.Context, c content, d digest) (yarn.LocalResource, error) {
+	name := path.Join(d.entryName(c.name), c.name)
+	file := a.cache.join(name)
+	info, err := file.stat(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		info, err = a.publish(ctx, c, d, file)
+	}
+	switch {
+	case err != nil:
+		return yarn.LocalResource{}, err
+	case !file.system.Owns(info):
+		return yarn.LocalResource{}, fmt.Errorf("the cache entry %s belongs to another user and cannot be trusted; remove it", file.parent())
+	case !info.Mode().IsRegular() || info.Size() != d.size:
+		return yarn.LocalResource{}, damaged(file)
+	}
+	result := resource(file.url, info, yarn.VisibilityPrivate)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, seen := a.used[name]; !seen { // Seal must check the oldest answer that a caller holds
+		a.used[name] = result
+	}
+	return result, nil
+}
+
+func damaged(file place) error {
+	return fmt.Errorf("the cache entry %s is damaged; remove that folder and submit again", file.parent())
+}
+
+// publish writes the entry in a folder of its own and then renames the folder,
+// which cannot replace another submitter's. It describes whichever copy won.
+func (a *Area) publish(ctx context.Context, c content, d digest, file place) (fs.FileInfo, error) {
+	incoming := a.cache.join(incomingPrefix + rand.Text())
+	a.trail.add(incoming, true)
+	moved := false
+	defer func() {
+		if moved || incoming.system.RemoveAll(ctx, incoming.path()) == nil {
+			a.trail.drop(incoming)
+		}
+	}()
+	if err := a.trail.mkdir(ctx, incoming, a.modeOf); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	a.announce(c.name, d.size)
+	_, err := a.upload(ctx, incoming.join(c.name), func(ctx context.Context, w io.Writer) error {
+		written, err := c.writeHashed(ctx, w)
+		if err == nil && written != d {
+			return &changedError{c.name}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The rename fails if another submitter won, or if it was repeated after a lost reply.
+	renameErr := incoming.system.RenameDir(ctx, incoming.path(), file.parent().path())
+	moved = renameErr == nil
+	info, err := file.stat(ctx)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist) || moved:
+		return info, err
+	case errors.Is(renameErr, fs.ErrExist):
+		return nil, damaged(file)
+	}
+	return nil, renameErr
+}

@@ -1,0 +1,130 @@
+package staging
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// settleTime exceeds the coarsest tick of any file system's clock. A file
+	// changed more recently could change again and keep its times.
+	settleTime = 3 * time.Second
+	// memoLife is how long a note is kept. One that is still needed costs one more hashing.
+	memoLife = 30 * 24 * time.Hour
+)
+
+// A stamp is what the kernel tells of a file's version. Tools can restore the
+// modification time, but not the change time.
+type stamp struct {
+	device, inode     uint64
+	size              int64
+	modified, changed int64 // Unix nanoseconds
+}
+
+func stampOf(name string) (s stamp, regular bool, err error) {
+	var stat unix.Stat_t
+	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+		err = unix.Stat(name, &stat)
+	}
+	if err != nil {
+		return stamp{}, false, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	//nolint:unconvert // the device's type differs between platforms
+	return stamp{uint64(stat.Dev), stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}, stat.Mode&unix.S_IFMT == unix.S_IFREG, nil
+}
+
+// sameContent leaves out the change time, which a new hard link moves too. It
+// decides whether a submit fails; the memo, which is stricter, only costs time.
+func (s stamp) sameContent(other stamp) bool {
+	s.changed = other.changed
+	return s == other
+}
+
+// A fileState identifies content by the local files that make it up.
+type fileState struct {
+	slot    string // which files; a new version of them replaces the old one's note
+	version string
+	changed time.Time // of the file that changed last
+}
+
+// stateOf takes entries, the files' names inside an archive, or nil for a plain file.
+func stateOf(name string, files []localFile, entries []string) *fileState {
+	slot, version := sha256.New(), sha256.New()
+	fmt.Fprintf(slot, "%s %q %q", formatVersion, name, entries)
+	var changed int64
+	for _, file := range files {
+		fmt.Fprintf(slot, " %q", file.path)
+		fmt.Fprintln(version, file.stamp)
+		changed = max(changed, file.stamp.changed)
+	}
+	return &fileState{hex.EncodeToString(slot.Sum(nil)), hex.EncodeToString(version.Sum(nil)), time.Unix(0, changed)}
+}
+
+// A memo is a local folder of remembered digests, one small note for each
+// slot. It only saves time, so every failure to use it is passed over.
+type memo string
+
+// The optional suffix is that of a note which is being written.
+var noteName = regexp.MustCompile(`^[0-9a-f]{64}(\.[0-9]+)?$`)
+
+func (m memo) recall(state *fileState) (digest, bool) {
+	if m == "" || state == nil {
+		return digest{}, false
+	}
+	note, err := os.Open(filepath.Join(string(m), state.slot))
+	if err != nil {
+		return digest{}, false
+	}
+	defer func() { _ = note.Close() }()
+	info, err := note.Stat()
+	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode()&0o022 != 0 {
+		return digest{}, false
+	}
+	var (
+		version string
+		sum     []byte
+		size    int64
+	)
+	if _, err := fmt.Fscanf(note, "%64s %64x %d end", &version, &sum, &size); err != nil || version != state.version || len(sum) != sha256.Size {
+		return digest{}, false
+	}
+	return digest{[sha256.Size]byte(sum), size}, true
+}
+
+// remember takes the time at which the hashing began.
+func (m memo) remember(state *fileState, d digest, began time.Time) {
+	if m == "" || state == nil || began.Sub(state.changed) < settleTime || os.MkdirAll(string(m), 0o700) != nil {
+		return
+	}
+	m.prune(began)
+	note, err := os.CreateTemp(string(m), state.slot+".*")
+	if err != nil {
+		return
+	}
+	fmt.Fprintf(note, "%s %x %d end\n", state.version, d.sum, d.size)
+	if note.Close() != nil || os.Rename(note.Name(), filepath.Join(string(m), state.slot)) != nil {
+		_ = os.Remove(note.Name())
+	}
+}
+
+func (m memo) forget(state *fileState) {
+	_ = os.Remove(filepath.Join(string(m), state.slot))
+}
+
+func (m memo) prune(now time.Time) {
+	notes, _ := os.ReadDir(string(m))
+	for _, note := range notes {
+		if info, err := note.Info(); err == nil && noteName.MatchString(note.Name()) && now.Sub(info.ModTime()) > memoLife {
+			_ = os.Remove(filepath.Join(string(m), note.Name()))
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package staging
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+)
+
+// Source is something to stage. It is not read until it is given to an Area.
+type Source interface {
+	inspect(ctx context.Context, systems *filesystem.Set) (content, error)
+}
+
+// content is a Source as it was found.
+type content struct {
+	name string
+	size int64
+	// write may be called again. It fails if the source is no longer as it was found.
+	write func(context.Context, io.Writer) error
+	// state is nil unless local files alone make up the content.
+	state *fileState
+	// remote is nil unless the content is a file on a cluster's file system.
+	remote *remoteFile
+}
+
+type remoteFile struct {
+	system filesystem.FS
+	url    url.URL
+	info   fs.FileInfo
+}
+
+// A changedError means that a source was modified while it was being staged.
+type changedError struct{ name string }
+
+func (e *changedError) Error() string {
+	return e.name + " changed while it was being staged; submit again once it is complete"
+}
+
+func checkName(name string) error {
+	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") {
+		return fmt.Errorf("%q is not a name for a staged file", name)
+	}
+	return nil
+}
+
+// Bytes is a file with the given base name that holds data. The caller must leave data as it is.
+func Bytes(name string, data []byte) Source { return bytesSource{name, data} }
+
+type bytesSource struct {
+	name string
+	data []byte
+}
+
+func (s bytesSource) inspect(context.Context, *filesystem.Set) (content, error) {
+	return content{name: s.name, size: int64(len(s.data)), write: func(_ context.Context, w io.Writer) error {
+		_, err := w.Write(s.data)
+		return err
+	}}, checkName(s.name)
+}
+
+// File is the file at u. A local one needs the scheme file; no scheme means fs.defaultFS.
+func File(u url.URL) Source { return fileSource{u} }
+
+type fileSource struct{ url url.URL }
+
+func (s fileSource) inspect(ctx context.Context, systems *filesystem.Set) (content, error) {
+	system, u, err := systems.Resolve(ctx, s.url)
+	if err != nil {
+		return content{}, err
+	}
+	name := path.Base(u.Path)
+	if u.Scheme == "file" {
+		file, err := inspectLocal(u.Path)
+		if err != nil {
+			return content{}, err
+		}
+		return content{name: name, size: file.stamp.size, write: file.copyTo, state: stateOf(name, []localFile{file}, nil)}, nil
+	}
+
+	info, err := system.Stat(ctx, u.Path)
+	if err != nil {
+		return content{}, err
+	}
+	remote := &remoteFile{system, u, info}
+	return content{name: name, size: info.Size(), write: remote.copyTo, remote: remote}, nil
+}
+
+func (f *remoteFile) copyTo(ctx context.Context, w io.Writer) error {
+	in, err := f.system.Open(ctx, f.url.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }()
+	n, err := io.Copy(w, in)
+	if err != nil {
+		return err
+	}
+	now, err := f.system.Stat(ctx, f.url.Path)
+	if err == nil && (n != f.info.Size() || !now.ModTime().Equal(f.info.ModTime())) {
+		return &changedError{display(f.url)}
+	}
+	return err
+}
+
+// A localFile is a regular file as it was found.
+type localFile struct {
+	path  string
+	stamp stamp
+}
+
+func inspectLocal(name string) (localFile, error) {
+	stamp, regular, err := stampOf(name)
+	if err == nil && !regular {
+		err = fmt.Errorf("%s is not a regular file; to ship a folder, pack it into an archive", name)
+	}
+	return localFile{name, stamp}, err
+}
+
+func (f localFile) copyTo(ctx context.Context, w io.Writer) error {
+	in, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = in.Close() })()
+	// The extra byte shows a file that grew, and the limit ends the copy of one that keeps growing.
+	n, err := io.Copy(w, io.LimitReader(in, f.stamp.size+1))
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	now, _, err := stampOf(f.path)
+	if err == nil && (n != f.stamp.size || !now.sameContent(f.stamp)) {
+		return &changedError{f.path}
+	}
+	return err
+}
+
+// display writes u for people, without escapes.
+func display(u url.URL) string {
+	if u.Scheme == "file" {
+		return u.Path
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}
