@@ -1,0 +1,16 @@
+// Package am is the life of an ApplicationMaster, for any kind of driver:
+//
+//  1. start the driver, or connect to one that runs elsewhere
+//  2. wait until it says that it is ready, but no longer than ReadyTimeout
+//  3. register with the ResourceManager
+//  4. ask for the first executors and start the heartbeat
+//  5. let the driver resume, and serve its requests
+//  6. when the driver is gone, unregister and clean up, or leave that to the next attempt
+//
+// Every decision is made by a state machine that does no I/O and reads no
+// clock (machine.go, heartbeat.go, executors.go, ending.go). [Run] owns that
+// machine on one goroutine, performs its actions on others, and feeds the
+// results back as events, so nothing slow can delay a heartbeat.
+//
+// What an executor is, and how one is started, comes from the caller as a [Plan].
+package am

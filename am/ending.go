@@ -1,0 +1,162 @@
+package am
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+)
+
+// ending is the part of the machine that takes an attempt from its result to its exit.
+type ending struct {
+	// result is nil while the job runs. The first one recorded stands.
+	result *Result
+	// byDriver says that result is the driver's own.
+	byDriver bool
+
+	// termAt and killAt are when a driver that is still there gets each signal. Zero is never.
+	termAt, killAt time.Time
+	driverGone     bool
+	// closeAt holds back the closing steps.
+	closeAt time.Time
+
+	// rmLost says that the ResourceManager will not hear from this attempt again.
+	rmLost              bool
+	judged, lastAttempt bool
+	unregistered        bool
+	cleanedUp           bool
+}
+
+const (
+	// shutdownGrace is for a driver that has told its outcome and is running its own clean-up.
+	shutdownGrace = time.Minute
+	// termWait is how long a driver's death by TERM is given to prove itself YARN's doing. YARN
+	// signals the whole process group, and the driver's exit can reach us before our own signal.
+	termWait = time.Second
+)
+
+// fail ends the job for a reason that is not the driver's.
+func (m *machine) fail(now time.Time, result Result) {
+	if m.record(result) {
+		m.ending.termAt = now
+	}
+}
+
+func (m *machine) loseRM(now time.Time, result Result) {
+	m.ending.rmLost = true
+	m.fail(now, result)
+}
+
+func (m *machine) record(result Result) (first bool) {
+	if m.ending.result != nil {
+		return false
+	}
+	m.ending.result = &result
+	if m.executors != nil {
+		m.executors.allocator.Stop()
+	}
+	return true
+}
+
+// recordDriverResult records how the driver ended, unless we had ended it.
+func (m *machine) recordDriverResult(exitCode int, cause string, permanent bool) (first bool) {
+	// A code that no process can have must not wrap around to success.
+	if exitCode < 0 || exitCode > 255 {
+		exitCode = 255
+	}
+	result := Result{JobExitCode: exitCode, ExitCode: exitCode, Cause: cause, permanent: permanent}
+	if exitCode != 0 {
+		result.Cause = cmp.Or(cause, fmt.Sprintf("The driver exited with status %d.", exitCode))
+	}
+	if m.ready == nil {
+		result.ExitCode = exitNeverReady
+		if exitCode == 0 {
+			result = failure(exitNeverReady, "The driver ended and did not %s.", m.policy.ReadyMeans)
+		}
+	}
+	first = m.record(result)
+	m.ending.byDriver = m.ending.byDriver || first
+	return first
+}
+
+func (m *machine) onOutcome(now time.Time, outcome handoff.Outcome) {
+	if m.recordDriverResult(outcome.ExitCode, outcome.Cause, outcome.Permanent) {
+		m.ending.termAt = now.Add(shutdownGrace)
+	}
+}
+
+func (m *machine) onDriverGone(now time.Time, gone driverGone) {
+	m.recordDriverResult(gone.exitCode, gone.cause, gone.permanent)
+	e := &m.ending
+	e.driverGone = true
+	if !e.byDriver || e.result.ExitCode == 0 {
+		return
+	}
+	e.result.Cause = joinLines(e.result.Cause, gone.evidence)
+	if e.result.JobExitCode == exitTerminated {
+		e.closeAt = now.Add(termWait)
+	}
+}
+
+// pressDriver signals a driver that has outstayed its job.
+func (m *machine) pressDriver(now time.Time) {
+	switch e := &m.ending; {
+	case e.driverGone:
+	case reached(now, e.termAt):
+		e.termAt, e.killAt = time.Time{}, now.Add(m.policy.StopGrace)
+		m.do(stopDriver{})
+	case reached(now, e.killAt):
+		e.killAt = time.Time{}
+		m.do(stopDriver{force: true})
+	}
+}
+
+func reached(now, deadline time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
+
+// close takes the next step after the driver is gone.
+//
+// Exiting without unregistering is how an attempt asks for another. The files
+// go first only on the last attempt: on an earlier one, a crash between the two
+// steps would start an attempt that finds nothing to run.
+func (m *machine) close(now time.Time) {
+	e := &m.ending
+	switch {
+	case now.Before(e.closeAt):
+	case e.rmLost:
+		m.do(exit{*e.result})
+	case !e.judged:
+		m.call(judgeAttempt{})
+	case e.result.ExitCode != 0 && !e.result.permanent && !e.lastAttempt:
+		m.do(exit{*e.result})
+	case !e.cleanedUp && (e.lastAttempt || e.unregistered):
+		m.call(cleanUp{})
+	case e.unregistered:
+		m.do(exit{*e.result})
+	case !m.registered:
+		// Only a registered attempt can leave its cause with the ResourceManager.
+		m.register()
+	default:
+		m.unregister()
+	}
+}
+
+func (m *machine) unregister() {
+	request := unregister{
+		status:      m.ending.result.status(),
+		diagnostics: abbreviate(m.ending.result.Diagnostics(), m.policy.DiagnosticsLimit),
+	}
+	if m.plan != nil {
+		request.url = m.plan.FinalURL
+	}
+	m.call(request)
+}
+
+func (m *machine) onUnregistered(ev unregistered) {
+	switch {
+	case ev.err == nil:
+		m.ending.unregistered = true
+	case !m.forgotten(ev.err):
+		m.ending.rmLost = true
+	}
+}

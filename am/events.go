@@ -1,0 +1,84 @@
+package am
+
+import (
+	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// An event is something that happened outside the machine.
+type event any
+
+type (
+	// timePassed wakes the machine at its deadline.
+	timePassed struct{}
+	// terminated is YARN's TERM. The KILL follows within 250 ms.
+	terminated struct{}
+
+	driverSaid struct {
+		message handoff.Message
+		racks   map[string]string // of the hosts that message names
+	}
+	// handoffBroke means that the driver lives on but can no longer be talked to.
+	handoffBroke struct{ err error }
+	// driverGone comes after the driver's last message.
+	driverGone struct {
+		exitCode int
+		// cause is set where the exit code alone would mislead: it never started, or was out of reach.
+		cause string
+		// evidence is what its output says about a failure.
+		evidence  string
+		permanent bool
+	}
+
+	planned struct {
+		plan Plan
+		err  error
+	}
+	registered struct {
+		limits rmclient.Limits
+		err    error
+	}
+	allocated struct {
+		response yarn.AllocateResponse
+		racks    map[string]string // of the granted containers' hosts
+		err      error
+	}
+	launched struct {
+		executor allocator.Executor
+		err      error
+	}
+	attemptJudged struct{ last bool }
+	unregistered  struct{ err error }
+	cleanedUp     struct{ err error }
+)
+
+// An action is work that the machine wants done. Those with a namesake among
+// the events are answered by it, exactly once.
+type action any
+
+type (
+	tellDriver struct{ message handoff.Message }
+	// stopDriver asks the driver to end, or with force makes it.
+	stopDriver struct{ force bool }
+
+	makePlan struct{ ready Ready }
+	register struct{ registration rmclient.Registration }
+	allocate struct{ request yarn.AllocateRequest }
+	launch   struct {
+		executors   Executors
+		profile     Profile
+		executor    allocator.Executor
+		credentials []byte
+	}
+	judgeAttempt struct{}
+	unregister   struct {
+		status           yarn.FinalStatus
+		diagnostics, url string
+	}
+	cleanUp struct{}
+
+	// exit is the last action.
+	exit struct{ result Result }
+)

@@ -1,0 +1,77 @@
+package am
+
+import (
+	"errors"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+)
+
+// heartbeat paces the allocate calls.
+type heartbeat struct {
+	due time.Time
+	// lastProgress is when the driver last asked for something or the ResourceManager last gave it.
+	lastProgress time.Time
+	interval     time.Duration
+	failures     int // in a row
+}
+
+// eagerSpan is how long after the last progress the eager pace is kept. A
+// scheduler grants when a node reports, about once a second, so this much
+// silence means a full queue, which gains nothing from being asked more often.
+const eagerSpan = 3 * time.Second
+
+func (h *heartbeat) schedule(now time.Time, policy Policy, awaiting bool) {
+	switch {
+	case !awaiting:
+		h.interval = policy.HeartbeatInterval
+	case now.Sub(h.lastProgress) < eagerSpan:
+		h.interval = policy.EagerInterval
+	default:
+		h.interval = min(max(2*h.interval, policy.EagerInterval), policy.HeartbeatInterval)
+	}
+	h.due = now.Add(h.interval)
+}
+
+// hasNews reports whether a heartbeat should go out ahead of its time. After a
+// failed one there always is news, and sending it at once would only spin.
+func (m *machine) hasNews() bool {
+	return m.heartbeat.failures == 0 && m.executors.allocator.HasNews()
+}
+
+func (m *machine) onAllocated(now time.Time, ev allocated) {
+	if ev.err != nil {
+		m.onHeartbeatFailed(now, ev.err)
+		return
+	}
+	m.heartbeat.failures = 0
+	if !m.resumed || len(ev.response.Granted)+len(ev.response.Completed) > 0 {
+		m.heartbeat.lastProgress = now
+	}
+	m.applyResponse(now, ev)
+	m.heartbeat.schedule(now, m.policy, m.executors.awaiting(now))
+
+	if !m.resumed && m.ending.result == nil {
+		m.resumed = true
+		m.do(tellDriver{handoff.Resume{}})
+	}
+	m.sendGauges(now)
+}
+
+func (m *machine) onHeartbeatFailed(now time.Time, err error) {
+	m.executors.allocator.Resync()
+	if m.forgotten(err) {
+		return
+	}
+	m.heartbeat.failures++
+	m.heartbeat.due = now.Add(m.policy.HeartbeatInterval)
+	switch {
+	case errors.Is(err, rmclient.ErrAttemptGone):
+		m.loseRM(now, failure(exitHeartbeat, "The ResourceManager has given up on this attempt: %v", err))
+	case !m.resumed:
+		m.fail(now, failure(exitInternal, "The first request for executors failed: %v", err))
+	case m.heartbeat.failures >= m.policy.MaxHeartbeatFailures:
+		m.fail(now, failure(exitHeartbeat, "%d heartbeats in a row failed, the last with: %v", m.heartbeat.failures, err))
+	}
+}

@@ -1,0 +1,86 @@
+package am
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// journal logs the events and actions that a person would want to know of.
+// Settings, credentials and launch contexts may hold secrets, and stay out.
+type journal struct {
+	*zap.Logger
+	heartbeating bool
+}
+
+func (j *journal) event(ev event) {
+	switch ev := ev.(type) {
+	case driverSaid:
+		j.message(ev.message)
+	case driverGone:
+		j.Info("driver gone", zap.Int("exitCode", ev.exitCode))
+	case registered:
+		j.outcome("registered", "registration failed", ev.err)
+	case allocated:
+		if ev.err != nil || !j.heartbeating {
+			j.outcome("allocated", "heartbeat failed", ev.err)
+		}
+		j.heartbeating = ev.err == nil
+	case launched:
+		j.outcome("executor launched", "executor launch failed", ev.err,
+			zap.Int("executor", ev.executor.ID),
+			zap.Stringer("container", ev.executor.Container.ID),
+			zap.Stringer("node", ev.executor.Container.Node))
+	case unregistered:
+		j.outcome("unregistered", "unregistering failed", ev.err)
+	case cleanedUp:
+		j.outcome("cleaned up", "clean-up failed", ev.err)
+	}
+}
+
+func (j *journal) action(a action) {
+	switch a := a.(type) {
+	case tellDriver:
+		j.message(a.message)
+	case stopDriver:
+		j.Info("stopping driver", zap.Bool("force", a.force))
+	case allocate:
+		for _, ask := range a.request.Asks {
+			if ask.Location == yarn.AnyHost {
+				j.Info("asking for containers", zap.Int("profile", ask.Priority), zap.Int("count", ask.Count),
+					zap.Int64("memoryMB", ask.Size.MemoryMB), zap.Int("cores", ask.Size.VCores))
+			}
+		}
+	case exit:
+		j.Info("attempt ended", zap.Int("exitCode", a.result.ExitCode), zap.String("cause", a.result.Cause))
+	}
+}
+
+func (j *journal) message(message handoff.Message) {
+	switch message := message.(type) {
+	case handoff.Ready:
+		j.Info("driver ready", zap.String("host", message.Host), zap.Int("port", message.Port), zap.String("ui", message.UI))
+	case handoff.Resume:
+		j.Info("driver resumed")
+	case handoff.Kill:
+		j.Info("driver kills executors", zap.Ints("executors", message.Executors))
+	case handoff.Stopping:
+		j.Info("driver stopping")
+	case handoff.Outcome:
+		j.Info("driver outcome", zap.Int("exitCode", message.ExitCode))
+	case handoff.ExecutorEnded:
+		j.Info("executor ended", zap.Int("executor", message.Executor), zap.Int("exitStatus", message.ExitStatus),
+			zap.String("reason", message.Reason))
+	case handoff.Decommissioning:
+		j.Info("host decommissioning", zap.String("host", message.Host))
+	}
+}
+
+func (j *journal) outcome(success, failure string, err error, fields ...zap.Field) {
+	if err != nil {
+		j.Warn(failure, append(fields, zap.Error(err))...)
+	} else {
+		j.Info(success, fields...)
+	}
+}

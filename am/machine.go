@@ -1,0 +1,237 @@
+package am
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+)
+
+// machine decides. step records what an event says, then advance works out
+// from the whole state what is to be done, so the order in which events race
+// each other does not matter.
+//
+//	          Ready         planned       registered      allocated
+//	starting ------> planning ---> registering ---> allocating ---> resumed
+//	    |               |               |               |              |
+//	    +---------------+-------+-------+---------------+--------------+
+//	                            | a result: the driver's outcome or exit, or a failure of ours
+//	                            v
+//	                 waiting for the driver to be gone (its requests are still served)
+//	                            v
+//	                 closing: unregister and clean up, unless YARN is to try again
+type machine struct {
+	policy  Policy
+	readyBy time.Time
+
+	ready   *handoff.Ready // nil until the driver is ready
+	plan    *Plan          // nil until the plan is made
+	resumed bool
+	// early holds the driver's requests from before there was a plan.
+	early []driverSaid
+
+	registered bool
+	// busy is set while a call other than a launch is under way. They go one at a time.
+	busy bool
+
+	heartbeat heartbeat
+	executors *executors // nil until the plan is made
+	ending    ending
+
+	actions []action // what the current step has decided so far
+}
+
+// maxEarlyRequests is far more than a driver has reason to send before it is ready.
+const maxEarlyRequests = 1024
+
+func newMachine(now time.Time, policy Policy) *machine {
+	return &machine{policy: policy, readyBy: now.Add(policy.ReadyTimeout)}
+}
+
+func (m *machine) do(a action) { m.actions = append(m.actions, a) }
+
+func (m *machine) call(a action) {
+	m.busy = true
+	m.do(a)
+}
+
+// step takes one event and returns the work that follows from it.
+func (m *machine) step(now time.Time, ev event) []action {
+	m.actions = nil
+	switch ev := ev.(type) {
+	case terminated:
+		m.do(stopDriver{})
+		m.do(exit{failure(exitTerminated, "The ApplicationMaster was told to stop (SIGTERM).")})
+		return m.actions
+	case driverSaid:
+		m.onMessage(now, ev)
+	case handoffBroke:
+		m.fail(now, failure(exitInternal, "The handoff with the driver broke: %v", ev.err))
+	case driverGone:
+		m.onDriverGone(now, ev)
+	case launched:
+		m.onLaunched(now, ev)
+	case timePassed:
+	default:
+		m.onAnswer(now, ev)
+	}
+	m.advance(now)
+	return m.actions
+}
+
+// onAnswer takes the result of the one call that was under way.
+func (m *machine) onAnswer(now time.Time, ev event) {
+	m.busy = false
+	switch ev := ev.(type) {
+	case planned:
+		m.onPlanned(now, ev)
+	case registered:
+		m.onRegistered(now, ev)
+	case allocated:
+		m.onAllocated(now, ev)
+	case attemptJudged:
+		m.ending.judged, m.ending.lastAttempt = true, ev.last
+	case unregistered:
+		m.onUnregistered(ev)
+	case cleanedUp:
+		m.ending.cleanedUp = true
+	}
+}
+
+func (m *machine) advance(now time.Time) {
+	if m.ready == nil && !now.Before(m.readyBy) {
+		m.fail(now, m.readyTimeoutFailure())
+	}
+	m.checkExecutors(now)
+	m.pressDriver(now)
+
+	switch {
+	case m.busy:
+	case m.ending.driverGone:
+		m.close(now)
+	case !m.servingDriver():
+	case m.plan == nil:
+		m.call(makePlan{Ready{Host: m.ready.Host, Port: m.ready.Port, Settings: m.ready.Settings}})
+	case !m.registered:
+		m.register()
+	case !now.Before(m.heartbeat.due) || m.hasNews():
+		m.call(allocate{m.executors.allocator.Request(now)})
+	}
+}
+
+// servingDriver reports whether there is a driver to run executors for. One
+// that has resumed is served until it is gone, since stopping takes requests too.
+func (m *machine) servingDriver() bool {
+	return m.ready != nil && !m.ending.rmLost && (m.resumed || m.ending.result == nil)
+}
+
+// deadline returns when the machine next needs timePassed, or zero for never.
+func (m *machine) deadline() time.Time {
+	var earliest time.Time
+	consider := func(t time.Time) {
+		if earliest.IsZero() || (!t.IsZero() && t.Before(earliest)) {
+			earliest = t
+		}
+	}
+	if m.ready == nil && m.ending.result == nil {
+		consider(m.readyBy)
+	}
+	switch {
+	case !m.ending.driverGone:
+		consider(m.ending.termAt)
+		consider(m.ending.killAt)
+		if !m.busy && m.servingDriver() {
+			consider(m.heartbeat.due)
+		}
+	case !m.busy:
+		consider(m.ending.closeAt)
+	}
+	return earliest
+}
+
+func (m *machine) onMessage(now time.Time, said driverSaid) {
+	switch message := said.message.(type) {
+	case handoff.Ready:
+		m.onReady(now, message)
+	case handoff.Outcome:
+		m.onOutcome(now, message)
+	default:
+		switch {
+		case m.executors != nil:
+			m.onRequest(now, said)
+		case len(m.early) < maxEarlyRequests:
+			m.early = append(m.early, said)
+		default:
+			m.fail(now, failure(exitInternal, "The driver sent over %d requests before it was ready.", maxEarlyRequests))
+		}
+	}
+}
+
+func (m *machine) onReady(now time.Time, ready handoff.Ready) {
+	switch {
+	case m.ready == nil:
+		m.ready = &ready
+	case m.ready.Host != ready.Host || m.ready.Port != ready.Port:
+		result := failure(exitInternal,
+			"The driver tried to %s a second time. One application has room for one.", m.policy.ReadyMeans)
+		result.permanent = true
+		m.fail(now, result)
+	case m.resumed:
+		// A remote driver starts each new connection from the top.
+		m.do(tellDriver{handoff.Resume{}})
+	}
+}
+
+func (m *machine) readyTimeoutFailure() Result {
+	result := failure(exitNeverReady, "The driver did not %s within %v.", m.policy.ReadyMeans, m.policy.ReadyTimeout)
+	if m.policy.ReadyTimeoutSetting != "" {
+		result.Cause += " If it needs longer, raise " + m.policy.ReadyTimeoutSetting + "."
+	}
+	return result
+}
+
+func (m *machine) onPlanned(now time.Time, ev planned) {
+	if ev.err != nil {
+		m.fail(now, failure(exitInternal, "Executors cannot be started: %v", ev.err))
+		return
+	}
+	m.plan = &ev.plan
+	m.executors = newExecutors(ev.plan, *m.ready)
+	for _, said := range m.early {
+		m.onRequest(now, said)
+	}
+	m.early = nil
+}
+
+func (m *machine) register() {
+	registration := rmclient.Registration{Port: -1}
+	if m.plan != nil {
+		registration = rmclient.Registration{
+			Host: m.ready.Host, Port: m.ready.Port, TrackingURL: cmp.Or(m.ready.UI, m.plan.TrackingURL),
+		}
+	}
+	m.call(register{registration})
+}
+
+func (m *machine) onRegistered(now time.Time, ev registered) {
+	if ev.err != nil {
+		m.loseRM(now, failure(exitInternal, "The ApplicationMaster could not register: %v", ev.err))
+		return
+	}
+	m.registered = true
+	m.heartbeat.due = now
+	if m.executors != nil && ev.limits.MaxSize.MemoryMB > 0 {
+		m.executors.maxSize = ev.limits.MaxSize
+	}
+}
+
+// forgotten reports whether err comes from a ResourceManager that restarted, and prepares to register with it.
+func (m *machine) forgotten(err error) bool {
+	if !errors.Is(err, rmclient.ErrNotRegistered) {
+		return false
+	}
+	m.registered = false
+	return true
+}

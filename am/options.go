@@ -1,0 +1,109 @@
+package am
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/nmclient"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Options describe one attempt. Driver, Plan, Scheduler and Nodes are required.
+type Options struct {
+	Driver Driver
+	// Plan is called once, when the driver is ready.
+	Plan func(context.Context, Ready) (Plan, error)
+
+	Scheduler *rmclient.Scheduler
+	Nodes     *nmclient.Client
+
+	Policy Policy
+
+	// Racks maps hosts to racks. Hosts that it leaves out, or all if it is nil, are in the default rack.
+	Racks func(ctx context.Context, hosts []string) map[string]string
+	// IsLastAttempt says whether YARN will give up if this attempt fails. Nil means that it will.
+	IsLastAttempt func(context.Context) bool
+	// CleanUp removes the application's files. It runs only if no further attempt can need them.
+	CleanUp func(context.Context) error
+
+	Logger *zap.Logger
+}
+
+// Policy holds the limits and intervals of an attempt. Zero fields take the defaults given here.
+type Policy struct {
+	// ReadyTimeout is how long the driver may take to become ready (100 s).
+	ReadyTimeout time.Duration
+	// ReadyMeans completes "the driver did not ..." in messages ("announce that it is ready").
+	ReadyMeans string
+	// ReadyTimeoutSetting is what the user should raise when ReadyTimeout passes.
+	ReadyTimeoutSetting string
+
+	// HeartbeatInterval is the pace when nothing is awaited (3 s), EagerInterval when something is (200 ms).
+	HeartbeatInterval, EagerInterval time.Duration
+	// MaxHeartbeatFailures in a row end the attempt (5).
+	MaxHeartbeatFailures int
+
+	// ParallelLaunches bounds the calls to NodeManagers that are under way at once (25).
+	ParallelLaunches int
+	// DiagnosticsLimit bounds the bytes of diagnostics sent to the ResourceManager (1 MiB).
+	DiagnosticsLimit int
+	// StopGrace is the time between asking the driver to stop and killing it (10 s).
+	StopGrace time.Duration
+}
+
+func (p Policy) withDefaults() Policy {
+	p.ReadyTimeout = cmp.Or(p.ReadyTimeout, 100*time.Second)
+	p.ReadyMeans = cmp.Or(p.ReadyMeans, "announce that it is ready")
+	p.HeartbeatInterval = cmp.Or(p.HeartbeatInterval, 3*time.Second)
+	p.EagerInterval = min(cmp.Or(p.EagerInterval, 200*time.Millisecond), p.HeartbeatInterval)
+	p.MaxHeartbeatFailures = cmp.Or(p.MaxHeartbeatFailures, 5)
+	p.ParallelLaunches = cmp.Or(p.ParallelLaunches, 25)
+	p.DiagnosticsLimit = cmp.Or(p.DiagnosticsLimit, 1<<20)
+	p.StopGrace = cmp.Or(p.StopGrace, 10*time.Second)
+	return p
+}
+
+// Ready is what a driver says about itself once it can take executors.
+type Ready struct {
+	// Host and Port are where executors reach the driver.
+	Host string
+	Port int
+	// Settings are the driver's live settings.
+	Settings map[string]string
+}
+
+// Plan says how many executors a driver gets and what they run.
+type Plan struct {
+	Executors Executors
+	// InitialCount executors of profile 0 are asked for before the driver resumes.
+	InitialCount int
+	// Allocator's LastExecutor is filled in from the driver's own count.
+	Allocator allocator.Config
+	// ReportDecommissioning has the driver told of hosts that are about to leave the cluster.
+	ReportDecommissioning bool
+	// TrackingURL is registered if the driver has no pages of its own. FinalURL takes over at the end.
+	TrackingURL, FinalURL string
+}
+
+// Executors turns a driver's profiles into containers. Its methods must do no
+// I/O, and are called from several goroutines.
+type Executors interface {
+	// Size returns the container that one executor of the profile needs.
+	Size(Profile) yarn.Resource
+	// LaunchContext returns how to start the executor. credentials are the driver's latest.
+	LaunchContext(profile Profile, executor allocator.Executor, credentials []byte) (yarn.LaunchContext, error)
+	// Advise returns what the user can do about an executor that ended with this exit status, or "".
+	Advise(exitStatus int) string
+}
+
+// Profile is one kind of executor. Profile 0 has no Resources until the driver first asks for it.
+type Profile struct {
+	ID int
+	// Resources are amounts under the driver's own names for them.
+	Resources map[string]int64
+}

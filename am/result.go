@@ -1,0 +1,83 @@
+package am
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Exit codes for failures that are not the driver's own. They are the ones
+// that YARN's users know from Spark, and that their scripts look for.
+const (
+	exitInternal         = 10 // the ApplicationMaster could not do its job
+	exitExecutorFailures = 11
+	exitHeartbeat        = 12
+	exitNeverReady       = 13 // also any other ending before the driver was ready
+	exitDisconnected     = 17
+	exitTerminated       = 128 + 15
+)
+
+// Result is how an attempt ended.
+type Result struct {
+	// JobExitCode is the driver's exit code if the driver ended the job, and otherwise ExitCode.
+	JobExitCode int
+	// ExitCode is for the ApplicationMaster's process.
+	ExitCode int
+	// Cause explains a failure.
+	Cause string
+
+	// permanent says that another attempt would be of no use.
+	permanent bool
+}
+
+func failure(code int, format string, args ...any) Result {
+	return Result{JobExitCode: code, ExitCode: code, Cause: fmt.Sprintf(format, args...)}
+}
+
+func (r Result) status() yarn.FinalStatus {
+	if r.ExitCode == 0 {
+		return yarn.StatusSucceeded
+	}
+	return yarn.StatusFailed
+}
+
+// Diagnostics is the text that YARN keeps. It opens with JobExitCode, for which YARN's report has no field.
+func (r Result) Diagnostics() string {
+	if r.Cause == "" {
+		return fmt.Sprintf("Exit code %d", r.JobExitCode)
+	}
+	return fmt.Sprintf("Exit code %d: %s", r.JobExitCode, r.Cause)
+}
+
+var diagnosticsPattern = regexp.MustCompile(`^Exit code (\d{1,3})(?:: |\s*$)`)
+
+// ParseDiagnostics undoes [Result.Diagnostics]. ok is false for any other
+// text, as when YARN itself ended the application.
+func ParseDiagnostics(diagnostics string) (jobExitCode int, cause string, ok bool) {
+	m := diagnosticsPattern.FindStringSubmatch(diagnostics)
+	if m == nil {
+		return 0, "", false
+	}
+	jobExitCode, _ = strconv.Atoi(m[1]) // at most three digits
+	return jobExitCode, diagnostics[len(m[0]):], true
+}
+
+// abbreviate returns valid UTF-8 of at most limit bytes. It cuts the middle,
+// since a stack trace has its root cause at the end.
+func abbreviate(text string, limit int) string {
+	const gap = "\n[...]\n"
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= limit {
+		return text
+	}
+	const exitCodeRoom = len("Exit code 255: ")
+	head := min(max((limit-len(gap))/2, exitCodeRoom), len(text))
+	tail := limit - len(gap) - head
+	if tail <= 0 {
+		return strings.ToValidUTF8(text[:head], "")
+	}
+	return strings.ToValidUTF8(text[:head]+gap+text[len(text)-tail:], "")
+}

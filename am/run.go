@@ -1,0 +1,205 @@
+package am
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	// outboxSize leaves room to tell a driver of every executor of a very large job at once.
+	outboxSize = 1 << 16
+	// terminationGrace is what the driver gets of the 250 ms between YARN's TERM and KILL.
+	terminationGrace = 200 * time.Millisecond
+)
+
+// Run carries out one attempt and returns when the driver is gone.
+//
+// Cancel ctx when YARN sends TERM. Run then returns at once, without
+// unregistering or cleaning up, since the application may yet be retried.
+func Run(ctx context.Context, options Options) Result {
+	policy := options.Policy.withDefaults()
+	if options.Logger == nil {
+		options.Logger = zap.NewNop()
+	}
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	l := &loop{
+		Options:     options,
+		ctx:         work,
+		events:      make(chan event),
+		outbox:      make(chan handoff.Message, outboxSize),
+		stops:       make(chan stopDriver, 3), // the machine asks twice at most, and once more when terminated
+		launchSlots: make(chan struct{}, policy.ParallelLaunches),
+		driverDone:  make(chan struct{}),
+	}
+	defer l.workers.Wait()
+	defer abandon()
+
+	l.spawn(l.runDriver)
+	result := l.drive(ctx, newMachine(time.Now(), policy))
+	select {
+	case <-l.driverDone:
+	case <-time.After(terminationGrace):
+	}
+	return result
+}
+
+// loop does the machine's I/O.
+type loop struct {
+	Options
+	// ctx ends when the machine has exited.
+	ctx     context.Context
+	workers sync.WaitGroup
+	events  chan event
+
+	outbox      chan handoff.Message
+	stops       chan stopDriver
+	driverDone  chan struct{}
+	launchSlots chan struct{}
+}
+
+// drive feeds the machine until it exits. It blocks on nothing but the next event.
+func (l *loop) drive(ctx context.Context, m *machine) Result {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	log := journal{Logger: l.Logger}
+	for {
+		var ev event
+		select {
+		case ev = <-l.events:
+		case <-timer.C:
+			ev = timePassed{}
+		case <-ctx.Done():
+			ev = terminated{}
+		}
+		log.event(ev)
+		for _, a := range m.step(time.Now(), ev) {
+			log.action(a)
+			if last, ok := a.(exit); ok {
+				return last.result
+			}
+			l.perform(a)
+		}
+		if deadline := m.deadline(); deadline.IsZero() {
+			timer.Stop()
+		} else {
+			timer.Reset(time.Until(deadline))
+		}
+	}
+}
+
+// spawn runs work on a goroutine of its own and feeds the machine its result.
+func (l *loop) spawn(work func() event) {
+	l.workers.Go(func() { l.post(work()) })
+}
+
+func (l *loop) post(ev event) {
+	select {
+	case l.events <- ev:
+	case <-l.ctx.Done():
+	}
+}
+
+func (l *loop) perform(a action) {
+	switch a := a.(type) {
+	case tellDriver:
+		l.tellDriver(a.message)
+	case stopDriver:
+		l.stops <- a
+	case makePlan:
+		l.spawn(func() event {
+			plan, err := l.Plan(l.ctx, a.ready)
+			return planned{plan, err}
+		})
+	case register:
+		l.spawn(func() event {
+			limits, err := l.Scheduler.Register(l.ctx, a.registration)
+			return registered{limits, err}
+		})
+	case allocate:
+		l.spawn(func() event { return l.allocate(a.request) })
+	case launch:
+		l.spawn(func() event { return launched{a.executor, l.launch(a)} })
+	case judgeAttempt:
+		l.spawn(func() event { return attemptJudged{last: l.IsLastAttempt == nil || l.IsLastAttempt(l.ctx)} })
+	case unregister:
+		l.spawn(func() event { return unregistered{l.Scheduler.Finish(l.ctx, a.status, a.diagnostics, a.url)} })
+	case cleanUp:
+		l.spawn(func() event {
+			if l.CleanUp == nil {
+				return cleanedUp{}
+			}
+			return cleanedUp{l.CleanUp(l.ctx)}
+		})
+	}
+}
+
+var errDriverDeaf = errors.New("the driver has stopped reading")
+
+func (l *loop) tellDriver(message handoff.Message) {
+	select {
+	case l.outbox <- message:
+	default:
+		l.spawn(func() event { return handoffBroke{errDriverDeaf} })
+	}
+}
+
+func (l *loop) runDriver() event {
+	defer close(l.driverDone)
+	return l.Driver.run(l.ctx, link{
+		deliver: func(message handoff.Message) { l.post(driverSaid{message, l.racks(preferredHosts(message))}) },
+		broke:   func(err error) { l.post(handoffBroke{err}) },
+		outbox:  l.outbox,
+		stops:   l.stops,
+	})
+}
+
+func preferredHosts(message handoff.Message) []string {
+	want, _ := message.(handoff.Want)
+	var hosts []string
+	for _, profile := range want.Profiles {
+		hosts = slices.AppendSeq(hosts, maps.Keys(profile.HostTasks))
+	}
+	return hosts
+}
+
+func (l *loop) racks(hosts []string) map[string]string {
+	if l.Racks == nil || len(hosts) == 0 {
+		return nil
+	}
+	return l.Racks(l.ctx, hosts)
+}
+
+func (l *loop) allocate(request yarn.AllocateRequest) event {
+	response, err := l.Scheduler.Allocate(l.ctx, request)
+	for node, token := range response.NodeTokens {
+		l.Nodes.SetToken(node, token)
+	}
+	hosts := make([]string, len(response.Granted))
+	for i, container := range response.Granted {
+		hosts[i] = container.Node.Host
+	}
+	return allocated{response, l.racks(hosts), err}
+}
+
+func (l *loop) launch(a launch) error {
+	select {
+	case l.launchSlots <- struct{}{}:
+		defer func() { <-l.launchSlots }()
+	case <-l.ctx.Done():
+		return l.ctx.Err()
+	}
+	launchContext, err := a.executors.LaunchContext(a.profile, a.executor, a.credentials)
+	if err != nil {
+		return err
+	}
+	return l.Nodes.Start(l.ctx, a.executor.Container, launchContext)
+}

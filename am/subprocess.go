@@ -1,0 +1,169 @@
+package am
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+)
+
+// Subprocess is a driver that the ApplicationMaster starts in its own container.
+// It stays in the ApplicationMaster's process group, which is what YARN kills.
+type Subprocess struct {
+	// Command is the program and its arguments. No shell reads it.
+	Command []string
+	// Env is the whole environment, less the variables that name the handoff.
+	Env []string
+	// Stdout and Stderr are the driver's own; nil discards.
+	Stdout, Stderr *os.File
+	// PrivateDir is an existing folder, closed to other users, for the handoff's FIFOs.
+	PrivateDir string
+	// Evidence, if set, is called once the driver has exited, and returns what its
+	// output says about a failure. explained is true if the driver sent its outcome.
+	Evidence func(explained bool) string
+	// Err, if set, is why there is no Command. The attempt reports it to YARN and fails.
+	Err error
+}
+
+// drainLimit is how long after the driver's exit its last messages may take
+// to read. It matters only when a child of the driver holds the FIFO open.
+const drainLimit = time.Second
+
+func (s Subprocess) run(ctx context.Context, link link) driverGone {
+	if s.Err != nil {
+		return notStarted(s.Err)
+	}
+	toAM, err := openFIFO(filepath.Join(s.PrivateDir, "to-am"))
+	if err != nil {
+		return notStarted(err)
+	}
+	defer toAM.close()
+	fromAM, err := openFIFO(filepath.Join(s.PrivateDir, "from-am"))
+	if err != nil {
+		return notStarted(err)
+	}
+	defer fromAM.close()
+
+	cmd := exec.Command(s.Command[0], s.Command[1:]...)
+	cmd.Env = append(slices.Clone(s.Env), handoff.EnvToAM+"="+toAM.path, handoff.EnvFromAM+"="+fromAM.path)
+	if s.Stdout != nil {
+		cmd.Stdout = s.Stdout
+	}
+	if s.Stderr != nil {
+		cmd.Stderr = s.Stderr
+	}
+	if err := cmd.Start(); err != nil {
+		return notStarted(err)
+	}
+
+	exited, markExited := context.WithCancel(context.WithoutCancel(ctx))
+	var (
+		pumps     sync.WaitGroup
+		explained bool
+	)
+	pumps.Go(func() {
+		err := receive(toAM.reader, func(message handoff.Message) {
+			_, isOutcome := message.(handoff.Outcome)
+			explained = explained || isOutcome
+			link.deliver(message)
+		})
+		if err != nil && exited.Err() == nil {
+			link.broke(err)
+		}
+	})
+	pumps.Go(func() {
+		if err := send(exited, fromAM.writer, link.outbox); err != nil && exited.Err() == nil {
+			link.broke(err)
+		}
+	})
+	pumps.Go(func() { relayStops(ctx, exited, cmd.Process, link.stops) })
+
+	_ = cmd.Wait() // ProcessState tells the rest
+	markExited()
+	fromAM.close()
+	_ = toAM.writer.Close()
+	_ = toAM.reader.SetReadDeadline(time.Now().Add(drainLimit))
+	pumps.Wait()
+
+	gone := describeExit(cmd.ProcessState)
+	if s.Evidence != nil {
+		gone.evidence = s.Evidence(explained)
+	}
+	return gone
+}
+
+// relayStops signals the process as asked, and kills it if the loop ends first.
+func relayStops(ctx, exited context.Context, process *os.Process, stops <-chan stopDriver) {
+	for {
+		// Signalling fails only when the process has just ended.
+		select {
+		case stop := <-stops:
+			if stop.force {
+				_ = process.Kill()
+			} else {
+				_ = process.Signal(syscall.SIGTERM)
+			}
+		case <-ctx.Done():
+			_ = process.Kill()
+			return
+		case <-exited.Done():
+			return
+		}
+	}
+}
+
+func notStarted(err error) driverGone {
+	return driverGone{exitCode: exitInternal, cause: fmt.Sprintf("The driver could not be started: %v", err)}
+}
+
+func describeExit(state *os.ProcessState) driverGone {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		signal := status.Signal()
+		return driverGone{
+			exitCode: 128 + int(signal),
+			cause:    fmt.Sprintf("The driver was ended by signal %d (%v).", int(signal), signal),
+		}
+	}
+	return driverGone{exitCode: state.ExitCode()}
+}
+
+// fifo is a named pipe with both ends held open, so that nobody's open of it
+// blocks, and a wrapper script's brief open and close does not end the stream.
+type fifo struct {
+	path           string
+	reader, writer *os.File
+}
+
+func openFIFO(path string) (*fifo, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	reader, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+	return &fifo{path: path, reader: reader, writer: writer}, nil
+}
+
+// close may be called more than once.
+func (f *fifo) close() {
+	_ = f.writer.Close()
+	_ = f.reader.Close()
+	_ = os.Remove(f.path)
+}
