@@ -1,0 +1,69 @@
+// Command bobbin submits jobs to YARN and follows them.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin/bobbin/internal/version"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := contextUntilSignal()
+	defer stop()
+
+	root := &cobra.Command{
+		Use:           "bobbin",
+		Short:         "Run Spark jobs on YARN without the JVMs around them",
+		Version:       version.Current(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(submitCommand(), statusCommand(), killCommand(), listCommand())
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if received, ok := errors.AsType[signalled](context.Cause(ctx)); ok {
+		return 128 + int(received)
+	}
+	say("%v", err)
+	return 1
+}
+
+// exitCode ends the program with a code, when the reason has been told already.
+type exitCode int
+
+func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(code)) }
+
+// signalled is the cause of a context that a signal ended.
+type signalled syscall.Signal
+
+func (s signalled) Error() string { return syscall.Signal(s).String() }
+
+// contextUntilSignal ends at the first INT or TERM, which leaves time to clean up. A second one ends the program.
+func contextUntilSignal() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			cancel(signalled(received.(syscall.Signal)))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/launcher"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func submitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "submit [flags] APPLICATION [ARGUMENT...]",
+		Short: "Run a Spark job; takes spark-submit's arguments",
+		Long:  spark.SubmitUsage,
+		// spark-submit's grammar is not cobra's.
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			line, err := spark.ParseCommandLine(args)
+			switch ctx := cmd.Context(); {
+			case err != nil:
+				return err
+			case line.Help:
+				_, err := fmt.Print(spark.SubmitUsage)
+				return err
+			case line.Version:
+				return sparkVersion(ctx)
+			case line.Kill != "":
+				return kill(ctx, line.Kill)
+			case line.Status != "":
+				return status(ctx, line.Status)
+			case line.Mock:
+				return submitToMock(ctx, line)
+			default:
+				return submitOrHandOver(ctx, line, args)
+			}
+		},
+	}
+}
+
+func submitOrHandOver(ctx context.Context, line spark.CommandLine, args []string) error {
+	_, err := submit(ctx, line, launcher.Options{})
+	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
+		say("handing this job to Spark's own spark-submit: %s", needsSpark.Reason)
+		return become(needsSpark.SparkSubmit, args)
+	}
+	return err
+}
+
+// sparkVersion leaves the banner to Spark, since wrappers parse it.
+func sparkVersion(ctx context.Context) error {
+	home, err := spark.FindHome(ctx, spark.ParseEnv(os.Environ()))
+	if err != nil {
+		return err
+	}
+	return become(spark.SubmitScript(home), []string{"--version"})
+}
+
+// become replaces this process with a program. It returns only if that fails.
+func become(program string, args []string) error {
+	err := syscall.Exec(program, append([]string{program}, args...), os.Environ())
+	return fmt.Errorf("run %s: %w", program, err)
+}
+
+// submit returns the job's last status, if it was waited for, beside any error.
+func submit(ctx context.Context, line spark.CommandLine, options launcher.Options) (launcher.Status, error) {
+	options.Log = func(line string) { say("%s", line) }
+	l, err := launcher.New(ctx, options)
+	if err != nil {
+		return launcher.Status{}, err
+	}
+	defer l.Close()
+	app, err := l.StartSpark(ctx, launcher.SparkJob{
+		File: line.File, Class: line.Class, Args: line.Args, Settings: line.Settings,
+		PropertiesFile: line.PropertiesFile, LoadDefaults: line.LoadDefaults, ProxyUser: line.ProxyUser, LogSettings: line.Verbose,
+	})
+	if err != nil {
+		return launcher.Status{}, err
+	}
+	say("submitted %v", app.ID())
+	if app.Detached() {
+		return launcher.Status{}, nil
+	}
+
+	final, err := app.Wait(ctx, sayProgress)
+	if err != nil {
+		if ctx.Err() != nil && !line.Mock {
+			say("%v keeps running; to end it: bobbin kill %[1]v", app.ID())
+		}
+		return final, err
+	}
+	return final, sayEnding(final)
+}
+
+func sayProgress(status launcher.Status) {
+	switch {
+	case status.State == yarn.StateRunning:
+		say("%v is RUNNING at %s", status.ID, status.TrackingURL)
+	case status.State.Ended():
+	case status.Attempt > 1:
+		say("%v is %v for attempt %d", status.ID, status.State, status.Attempt)
+	default:
+		say("%v is %v in queue %s", status.ID, status.State, status.Queue)
+	}
+}
+
+func sayEnding(status launcher.Status) error {
+	switch {
+	case status.ExitCode == 0:
+		say("%v SUCCEEDED", status.ID)
+		return nil
+	case status.State == yarn.StateKilled:
+		say("%v was KILLED", status.ID)
+	default:
+		say("%v FAILED with exit code %d", status.ID, status.ExitCode)
+	}
+	if status.Cause != "" {
+		fmt.Fprintln(os.Stderr, indented(status.Cause))
+	}
+	return exitCode(status.ExitCode)
+}

@@ -1,0 +1,151 @@
+// Package appmaster runs one attempt of a Spark application inside a YARN
+// container. It connects what package spark knows to the lifecycle in package am.
+package appmaster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/version"
+	"github.com/bobbin/bobbin/nmclient"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	envTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
+	// nameNodeWait outlasts a failover.
+	nameNodeWait = time.Minute
+	// historyWait bounds the question about earlier attempts, which has a fair answer without the ResourceManager.
+	historyWait = 5 * time.Second
+)
+
+// attempt is an ApplicationMaster's surroundings.
+type attempt struct {
+	id      yarn.AttemptID
+	app     *spark.Container
+	tokens  credentials.Set
+	amToken yarn.Token
+	log     *zap.Logger
+}
+
+// RunDriver runs the application's driver in this container. An error means
+// that the attempt could not even begin, and the ResourceManager has not been told.
+func RunDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Result, error) {
+	a, err := open(args, env)
+	if err != nil {
+		return am.Result{}, err
+	}
+	driver, err := a.prepareDriver(env["PWD"])
+	driver.Stdout, driver.Stderr, driver.Err = os.Stdout, os.Stderr, err
+	return a.run(ctx, driver), nil
+}
+
+func open(args spark.AMArgs, env spark.Env) (*attempt, error) {
+	container, err := yarn.ParseContainerID(env["CONTAINER_ID"])
+	if err != nil {
+		return nil, errors.New("this program runs only in a YARN container, and CONTAINER_ID names none; use bobbin submit")
+	}
+	a := &attempt{id: container.Attempt}
+	firstLogDir, _, _ := strings.Cut(env["LOG_DIRS"], ",")
+	args.LogDir = cmp.Or(args.LogDir, firstLogDir)
+	if a.log, err = openLog(args.LogDir); err != nil {
+		return nil, err
+	}
+	a.log.Info("starting", zap.Stringer("attempt", a.id), zap.String("version", version.Current()))
+
+	data, err := os.ReadFile(env[envTokenFile])
+	if err == nil {
+		a.tokens, err = credentials.Parse(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the container's tokens: %w", err)
+	}
+	var found bool
+	if a.amToken, found = a.tokens.AMToken(); !found {
+		return nil, errors.New("this container has no token for the ResourceManager, so it is not an ApplicationMaster's")
+	}
+
+	if a.app, err = spark.OpenContainer(args, env, a.id); err != nil {
+		return nil, err
+	}
+	debug.SetMemoryLimit(a.app.MemoryLimit())
+	return a, nil
+}
+
+// prepareDriver gives the driver a private folder, and every token but the one that would let it act as us.
+func (a *attempt) prepareDriver(workDir string) (am.Subprocess, error) {
+	privateDir := filepath.Join(workDir, "__bobbin_driver__")
+	if err := os.Mkdir(privateDir, 0o700); err != nil {
+		return am.Subprocess{}, err
+	}
+	driver, err := a.app.Driver(privateDir)
+	if err != nil {
+		return driver, err
+	}
+	env := spark.ParseEnv(driver.Env)
+	delete(env, envTokenFile)
+	if tokens := a.tokens.ForContainers().Marshal(); len(tokens) > 0 {
+		env[envTokenFile] = filepath.Join(privateDir, "tokens")
+		err = os.WriteFile(env[envTokenFile], tokens, 0o600)
+	}
+	driver.Env = env.Pairs()
+	return driver, err
+}
+
+func (a *attempt) run(ctx context.Context, driver am.Driver) am.Result {
+	site := a.app.YARN
+	scheduler := rmclient.NewScheduler(rmclient.Options{
+		Addresses: site.SchedulerAddresses, Protection: site.Protection, MaxWait: site.MaxWait, Logger: a.log,
+	}, a.amToken)
+	defer scheduler.Close()
+	nodes := nmclient.New(nmclient.Options{Protection: site.Protection, MaxWait: site.NodeMaxWait, Logger: a.log})
+	defer nodes.Close()
+	fileSystems := filesystem.NewSet(a.app.Hadoop, filesystem.Options{User: a.app.User(), MaxWait: nameNodeWait})
+	defer func() { _ = fileSystems.Close() }()
+
+	return am.Run(ctx, am.Options{
+		Driver:        driver,
+		Plan:          func(ctx context.Context, ready am.Ready) (am.Plan, error) { return a.app.Plan(ctx, fileSystems, ready) },
+		Scheduler:     scheduler,
+		Nodes:         nodes,
+		Policy:        a.app.Policy(),
+		Racks:         a.rackFinder(),
+		IsLastAttempt: a.isLast,
+		CleanUp:       func(ctx context.Context) error { return a.app.CleanUp(ctx, fileSystems) },
+		Logger:        a.log,
+	})
+}
+
+// client opens the ResourceManager's port for submitters, which knows what the scheduler's does not.
+func (a *attempt) client() *rmclient.Client {
+	return rmclient.New(rmclient.Options{
+		Addresses: a.app.YARN.ClientAddresses, User: a.app.User(), Protection: a.app.YARN.Protection, MaxWait: historyWait,
+	})
+}
+
+func (a *attempt) isLast(ctx context.Context) bool {
+	var earlier []yarn.AttemptReport
+	if a.id.Number > 1 {
+		rm := a.client()
+		defer rm.Close()
+		var err error
+		if earlier, err = rm.Attempts(ctx, a.id.Application); err != nil {
+			a.log.Warn("earlier attempts are unknown, so all count as failures", zap.Error(err))
+		}
+	}
+	return a.app.AttemptLimit().IsLast(time.Now(), int(a.id.Number), earlier)
+}

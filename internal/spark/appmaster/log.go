@@ -1,0 +1,27 @@
+package appmaster
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// logName is a file of its own, so that the container's stdout and stderr are the driver's.
+const logName = "am.log"
+
+// openLog returns a logger that writes through at once and lasts as long as the process.
+func openLog(dir string) (*zap.Logger, error) {
+	file, err := os.OpenFile(filepath.Join(dir, logName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	if err != nil {
+		return nil, fmt.Errorf("open the log: %w", err)
+	}
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
+		TimeKey: "time", EncodeTime: zapcore.ISO8601TimeEncoder,
+		LevelKey: "level", EncodeLevel: zapcore.CapitalLevelEncoder,
+		MessageKey: "message", EncodeDuration: zapcore.StringDurationEncoder,
+	})
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(file), zap.InfoLevel)), nil
+}

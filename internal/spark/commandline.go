@@ -1,0 +1,115 @@
+package spark
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+)
+
+// Request is a job as its user describes it.
+type Request struct {
+	// File is the application's jar or script.
+	File  string
+	Class string
+	Args  []string
+	// Settings win over those in files.
+	Settings Settings
+	// PropertiesFile is read in place of spark-defaults.conf, or before it with LoadDefaults.
+	PropertiesFile string
+	LoadDefaults   bool
+	ProxyUser      string
+}
+
+// CommandLine is spark-submit's arguments, parsed.
+type CommandLine struct {
+	Request
+	Verbose, Help, Version bool
+	// Kill and Status hold the id given to those flags.
+	Kill, Status string
+	// Mock is Bobbin's own --mock.
+	Mock bool
+}
+
+// settingFlags are the flags that are another spelling of a setting.
+var settingFlags = map[string]string{
+	"--master":               "spark.master",
+	"--remote":               "spark.remote",
+	"--deploy-mode":          "spark.submit.deployMode",
+	"--name":                 "spark.app.name",
+	"--queue":                "spark.yarn.queue",
+	"--jars":                 "spark.jars",
+	"--files":                "spark.files",
+	"--archives":             "spark.archives",
+	"--py-files":             "spark.submit.pyFiles",
+	"--packages":             "spark.jars.packages",
+	"--exclude-packages":     "spark.jars.excludes",
+	"--repositories":         "spark.jars.repositories",
+	"--driver-memory":        "spark.driver.memory",
+	"--driver-cores":         "spark.driver.cores",
+	"--driver-java-options":  "spark.driver.extraJavaOptions",
+	"--driver-library-path":  "spark.driver.extraLibraryPath",
+	"--driver-class-path":    "spark.driver.extraClassPath",
+	"--executor-memory":      "spark.executor.memory",
+	"--executor-cores":       "spark.executor.cores",
+	"--num-executors":        "spark.executor.instances",
+	"--total-executor-cores": "spark.cores.max",
+	"--principal":            "spark.kerberos.principal",
+	"--keytab":               "spark.kerberos.keytab",
+}
+
+// ParseCommandLine reads spark-submit's arguments. All that follows the application's file is the application's.
+func ParseCommandLine(args []string) (CommandLine, error) {
+	var (
+		line      CommandLine
+		supervise bool // means nothing on YARN, to Spark as to us
+	)
+	switches := map[string]*bool{
+		"--verbose": &line.Verbose, "-v": &line.Verbose, "--help": &line.Help, "-h": &line.Help, "--version": &line.Version,
+		"--load-spark-defaults": &line.LoadDefaults, "--supervise": &supervise, "--mock": &line.Mock,
+	}
+	values := map[string]*string{
+		"--class": &line.Class, "--properties-file": &line.PropertiesFile, "--proxy-user": &line.ProxyUser,
+		"--kill": &line.Kill, "--status": &line.Status,
+	}
+	line.Settings = Settings{}
+	byFlag := Settings{}
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		flag, value, hasValue := strings.Cut(args[0], "=")
+		args = args[1:]
+		isConf := flag == "--conf" || flag == "-c"
+		switch {
+		case switches[flag] != nil && hasValue:
+			return line, fmt.Errorf("%s takes no value", flag)
+		case switches[flag] != nil:
+			*switches[flag] = true
+			continue
+		case !isConf && values[flag] == nil && settingFlags[flag] == "":
+			return line, fmt.Errorf("unknown flag %q; `bobbin submit --help` lists the flags", flag)
+		case !hasValue && len(args) == 0:
+			return line, fmt.Errorf("%s needs a value", flag)
+		case !hasValue:
+			value, args = args[0], args[1:]
+		}
+		switch {
+		case isConf:
+			key, setting, ok := strings.Cut(value, "=")
+			if !ok {
+				return line, fmt.Errorf("%s %q has no value; write it as key=value", flag, value)
+			}
+			line.Settings[key] = setting
+		case values[flag] != nil:
+			*values[flag] = value
+		default:
+			byFlag[settingFlags[flag]] = value
+		}
+	}
+	maps.Copy(line.Settings, byFlag)
+
+	if len(args) > 0 {
+		line.File, line.Args = args[0], args[1:]
+	} else if !line.Help && !line.Version && line.Kill == "" && line.Status == "" {
+		return line, errors.New("no application is named: give its jar or Python file after the flags")
+	}
+	return line, nil
+}

@@ -1,0 +1,63 @@
+package spark
+
+import (
+	"archive/zip"
+	"bytes"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/properties"
+)
+
+// loggingFiles are shipped from Spark's conf folder, or failing that from the site's.
+var loggingFiles = []string{
+	"log4j2.yaml", "log4j2.yml", "log4j2.json", "log4j2.jsn", "log4j2.xml", "log4j2.properties", "metrics.properties",
+}
+
+// confArchive packs the settings and site files that every container gets.
+func (j *Job) confArchive(args AMArgs, cache distCache) ([]byte, error) {
+	entries := map[string][]byte{
+		settingsEntry:   properties.Format(j.settings),
+		distCacheEntry:  properties.Format(cache.settings()),
+		mergedSiteEntry: j.Hadoop.XML(),
+		amArgsEntry:     args.file(),
+	}
+	// The first file of a name wins. One that this user cannot read, such as a keytab, is not for the job.
+	addFiles := func(into, dir string, wanted func(name string) bool) {
+		for _, file := range filesIn(dir, wanted) {
+			entry := path.Join(into, filepath.Base(file))
+			if _, taken := entries[entry]; taken {
+				continue
+			}
+			if data, err := os.ReadFile(file); err == nil {
+				entries[entry] = data
+			}
+		}
+	}
+	isLogging := func(name string) bool {
+		return slices.Contains(loggingFiles, name) || (name == "log4j.properties" && !j.release.atLeast(3, 3))
+	}
+	addFiles("", j.env.confDir(), isLogging)
+	addFiles(hadoopConfEntry, j.env.confDir(), func(name string) bool { return strings.HasSuffix(name, ".xml") })
+	for _, dir := range j.siteDirs {
+		addFiles("", dir, isLogging)
+		addFiles(hadoopConfEntry, dir, func(string) bool { return true })
+	}
+
+	var buffer bytes.Buffer
+	archive := zip.NewWriter(&buffer)
+	for _, name := range sortedKeys(entries) {
+		entry, err := archive.Create(name)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := entry.Write(entries[name]); err != nil {
+			return nil, err
+		}
+	}
+	err := archive.Close()
+	return buffer.Bytes(), err
+}

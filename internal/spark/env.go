@@ -1,0 +1,97 @@
+package spark
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/launchscript"
+)
+
+// Env is a process environment.
+type Env map[string]string
+
+// ParseEnv reads NAME=value pairs, as from os.Environ. Later ones win.
+func ParseEnv(pairs []string) Env {
+	env := Env{}
+	for _, pair := range pairs {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// Pairs undoes ParseEnv.
+func (e Env) Pairs() []string {
+	pairs := make([]string, 0, len(e))
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		pairs = append(pairs, name+"="+e[name])
+	}
+	return pairs
+}
+
+// SiteDirs returns the folders that hold Hadoop's site files.
+func (e Env) SiteDirs() ([]string, error) {
+	dirs := slices.DeleteFunc([]string{e["HADOOP_CONF_DIR"], e["YARN_CONF_DIR"]}, func(dir string) bool { return dir == "" })
+	if len(dirs) == 0 {
+		return nil, errors.New("no cluster is named: set HADOOP_CONF_DIR or YARN_CONF_DIR to the folder that holds yarn-site.xml")
+	}
+	return slices.Compact(dirs), nil
+}
+
+// confDir is where spark-defaults.conf and spark-env.sh are, or "".
+func (e Env) confDir() string {
+	if dir := e["SPARK_CONF_DIR"]; dir != "" || e["SPARK_HOME"] == "" {
+		return dir
+	}
+	return filepath.Join(e["SPARK_HOME"], "conf")
+}
+
+// WithSparkEnv returns the environment as Spark's own scripts would see it,
+// after spark-env.sh. Many sites name their cluster only there.
+func (e Env) WithSparkEnv(ctx context.Context) (Env, error) {
+	if e["SPARK_ENV_LOADED"] != "" || e.confDir() == "" {
+		return e, nil
+	}
+	script := filepath.Join(e.confDir(), "spark-env.sh")
+	if _, err := os.Stat(script); errors.Is(err, fs.ErrNotExist) {
+		return e, nil
+	}
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(ctx, "bash", "-c", `set -a; SPARK_ENV_LOADED=1; source "$1" >&2; exec /usr/bin/env -0`, "bash", script)
+	cmd.Env = append(e.Pairs(), "SPARK_CONF_DIR="+e.confDir())
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
+	if err == nil && len(output) == 0 {
+		err = errors.New("it ends the shell")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w %s", script, err, lastLines(complaints.String(), 1))
+	}
+	return ParseEnv(strings.Split(string(output), "\x00")), nil
+}
+
+// containerEnv returns the variables that the settings under prefix give a container.
+func (r *reader) containerEnv(prefix string) Env {
+	env := Env(r.settings.withPrefix(prefix))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !launchscript.ValidName(name) {
+			r.fail("%q names a variable that YARN's launch script cannot export; use only letters, digits and _", prefix+name)
+		}
+	}
+	return env
+}
+
+// joinPaths joins search paths, leaving out empty ones.
+func joinPaths(paths ...string) string {
+	return strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ":")
+}

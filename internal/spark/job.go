@@ -1,0 +1,233 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/site"
+)
+
+// Job is an application on its way to YARN. Its steps are NewJob, FindFiles, Fit and Stage.
+type Job struct {
+	reader
+	// Hadoop is the site's configuration with the job's own spark.hadoop.* on top.
+	Hadoop *site.Config
+	// Staging and Waiting are the job's wishes for its submitter.
+	Staging StagingOptions
+	Waiting WaitingOptions
+	// Warnings are for the user. FindFiles may add some.
+	Warnings []string
+
+	request  Request
+	home     string
+	release  release
+	siteDirs []string
+
+	// What FindFiles found.
+	files      []shippedFile
+	packSpark  bool
+	pythonPath string
+	// largestMB is what Fit was told.
+	largestMB int64
+}
+
+// StagingOptions say where and how a job's files are kept.
+type StagingOptions struct {
+	Replication int
+	// Preserve keeps the application's folder after it has ended.
+	Preserve bool
+	// AM is the path of the ApplicationMaster's binary, if the settings name one.
+	AM string
+}
+
+// WaitingOptions say how a submitter follows the job.
+type WaitingOptions struct {
+	UntilEnd bool
+	// ConnectTimeout is how long to try a cluster that has not answered yet.
+	ConnectTimeout time.Duration
+	// PollInterval is 0 if the settings leave it to the submitter.
+	PollInterval time.Duration
+}
+
+// noResource in place of a jar says that the main class is on Spark's own class path.
+const noResource = "spark-internal"
+
+// NewJob gathers a job's settings and checks all that can be checked without
+// a cluster. A job that only Spark's own code can submit gives a *HandoverError.
+func NewJob(ctx context.Context, request Request, env Env) (*Job, error) {
+	home, err := FindHome(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	env = maps.Clone(env)
+	env["SPARK_HOME"] = home
+	j := &Job{reader: reader{env: env}, request: request, home: home}
+	if err := j.gatherSettings(); err != nil {
+		return nil, err
+	}
+	if reason := j.reasonToHandOver(); reason != "" {
+		return nil, j.handOver(reason)
+	}
+	if j.release, err = installedRelease(home); err != nil {
+		return nil, err
+	}
+	if err := j.loadSite(); err != nil {
+		return nil, err
+	}
+	j.deriveSettings()
+	j.readOptions()
+	j.check()
+	if j.err != nil {
+		return nil, j.err
+	}
+	return j, nil
+}
+
+// settingVariables are the variables that stand in for settings that are not given.
+var settingVariables = map[string]string{
+	"spark.master":            "MASTER",
+	"spark.remote":            "SPARK_REMOTE",
+	"spark.submit.deployMode": "DEPLOY_MODE",
+	"spark.app.name":          "SPARK_YARN_APP_NAME",
+	"spark.driver.memory":     "SPARK_DRIVER_MEMORY",
+	"spark.executor.memory":   "SPARK_EXECUTOR_MEMORY",
+	"spark.executor.cores":    "SPARK_EXECUTOR_CORES",
+}
+
+// gatherSettings merges, from strongest to weakest: the request, its properties file, spark-defaults.conf, variables.
+func (j *Job) gatherSettings() error {
+	var files []string
+	if defaults := filepath.Join(j.env.confDir(), "spark-defaults.conf"); isFile(defaults) &&
+		(j.request.PropertiesFile == "" || j.request.LoadDefaults) {
+		files = append(files, defaults)
+	}
+	if j.request.PropertiesFile != "" {
+		files = append(files, j.request.PropertiesFile)
+	}
+	j.settings = Settings{}
+	for _, file := range files {
+		settings, err := readSettingsFile(file)
+		if err != nil {
+			return err
+		}
+		maps.Copy(j.settings, settings)
+	}
+	maps.Copy(j.settings, j.request.Settings)
+
+	for _, key := range sortedKeys(j.settings) {
+		if !strings.HasPrefix(key, "spark.") {
+			j.warn("%q is left out, since Spark reads only settings that start with \"spark.\"", key)
+			delete(j.settings, key)
+		}
+	}
+	for key, variable := range settingVariables {
+		j.settings.setDefault(key, j.env[variable])
+	}
+	return nil
+}
+
+func (j *Job) warn(format string, args ...any) {
+	j.Warnings = append(j.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (j *Job) loadSite() (err error) {
+	if j.siteDirs, err = j.env.SiteDirs(); err != nil {
+		return err
+	}
+	if j.Hadoop, err = site.Load(j.siteDirs...); err != nil {
+		return err
+	}
+	if j.env["AWS_ACCESS_KEY_ID"] != "" && j.env["AWS_SECRET_ACCESS_KEY"] != "" {
+		for key, variable := range map[string]string{
+			"fs.s3a.access.key": "AWS_ACCESS_KEY_ID", "fs.s3a.secret.key": "AWS_SECRET_ACCESS_KEY",
+			"fs.s3a.session.token": "AWS_SESSION_TOKEN", "fs.s3a.endpoint": "AWS_ENDPOINT_URL",
+		} {
+			if value := j.env[variable]; value != "" {
+				j.Hadoop.Set(key, value)
+			}
+		}
+	}
+	j.overrideSite(j.Hadoop)
+
+	yarnSite, err := j.Hadoop.YARN()
+	if err == nil && yarnSite.Kerberos {
+		return j.handOver("the cluster uses Kerberos")
+	}
+	return err
+}
+
+// overrideSite applies spark.hadoop.* to the site's configuration.
+func (r *reader) overrideSite(hadoop *site.Config) {
+	for key, value := range r.settings.withPrefix("spark.hadoop.") {
+		hadoop.Set(key, value)
+	}
+}
+
+func (j *Job) isPython() bool { return strings.HasSuffix(j.request.File, ".py") }
+
+// deriveSettings makes the changes that spark-submit makes before a driver sees the settings.
+func (j *Job) deriveSettings() {
+	j.settings.setDefault("spark.app.name", cmp.Or(j.request.Class, path.Base(j.request.File)))
+	if j.isPython() {
+		j.settings["spark.yarn.isPython"] = "true"
+	}
+	if !j.release.bundlesHadoop() {
+		j.settings.setDefault("spark.yarn.populateHadoopClasspath", "true")
+	}
+	// The driver is on another machine, and on YARN it makes its own secret.
+	delete(j.settings, "spark.driver.host")
+	delete(j.settings, "spark.authenticate.secret")
+}
+
+func (j *Job) readOptions() {
+	j.Staging = StagingOptions{
+		Replication: j.int("spark.yarn.submit.file.replication", 0, 1),
+		Preserve:    j.bool("spark.yarn.preserve.staging.files", false),
+		AM:          j.text("spark.bobbin.amBinary"),
+	}
+	j.Waiting = WaitingOptions{
+		UntilEnd:       j.bool("spark.yarn.submit.waitAppCompletion", true),
+		ConnectTimeout: j.duration("spark.bobbin.connectTimeout", 5*time.Second),
+		PollInterval:   j.duration("spark.yarn.report.interval", 0),
+	}
+}
+
+// ownKeys are all of Bobbin's own settings.
+var ownKeys = []string{"spark.bobbin.amBinary", "spark.bobbin.amMemory", "spark.bobbin.connectTimeout"}
+
+// check reads what the ApplicationMaster will read, so that a mistake shows before anything is submitted.
+func (j *Job) check() {
+	for _, name := range sortedKeys(j.settings.withPrefix("spark.bobbin.")) {
+		if key := "spark.bobbin." + name; !slices.Contains(ownKeys, key) {
+			j.fail("%q is not one of Bobbin's settings, which are %s", key, strings.Join(ownKeys, ", "))
+		}
+	}
+	switch {
+	case j.request.File == "":
+		j.fail("no application is named: give its jar or Python file")
+	case slices.Contains([]string{"spark-shell", "pyspark-shell", "sparkr-shell"}, j.request.File):
+		j.fail("a shell cannot run in cluster mode; use --deploy-mode client")
+	case slices.ContainsFunc(j.request.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }):
+		j.fail("an argument holds a NUL byte, which no program can be given")
+	case strings.Contains(j.text("spark.executor.extraJavaOptions"), "-Dspark"):
+		j.fail("spark.executor.extraJavaOptions may not set Spark's own settings with -Dspark; use --conf")
+	}
+	j.javaOptions("driver")
+	j.classPath("driver", j.Hadoop)
+	j.amEnv("", "")
+	j.describe("")
+	j.policy(site.YARN{})
+	j.executorPlan(j.release, j.Hadoop, "")
+}
+
+// Queue returns the queue that the job names, or "".
+func (j *Job) Queue() string { return j.text("spark.yarn.queue") }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,69 @@
+package spark
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// reservedLinks are taken in every container, by YARN, Spark or Bobbin.
+var reservedLinks = []string{confLink, bobbinLink, tmpLink, "launch_container.sh", "container_tokens"}
+
+// linkTakenError says that two files want one name.
+type linkTakenError struct{ first, second shippedFile }
+
+func (e *linkTakenError) Error() string {
+	return fmt.Sprintf("%v and %v would both be called %s in the container; give one another name, as in %s#other",
+		e.first.source, e.second.source, e.first.link, e.second.source.name())
+}
+
+// ship adds a file to those that containers get. Naming the same one again is harmless.
+func (f *finder) ship(file shippedFile) error {
+	if err := checkNames(file); err != nil {
+		return err
+	}
+	i, taken := f.byLink[file.link]
+	if !taken {
+		f.byLink[file.link] = len(f.files)
+		f.files = append(f.files, file)
+		return nil
+	}
+	first := &f.files[i]
+	if first.source.url != file.source.url || first.archive != file.archive {
+		return &linkTakenError{*first, file}
+	}
+	first.driverOnly = first.driverOnly && file.driverOnly
+	return nil
+}
+
+// shipUnlessTaken is for jars and Python modules, where Spark lets the first of a name win.
+func (f *finder) shipUnlessTaken(file shippedFile) (shipped bool, err error) {
+	err = f.ship(file)
+	if taken, ok := errors.AsType[*linkTakenError](err); ok {
+		f.warn("%v is left out, since %v has the same name", file.source, taken.first.source)
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// checkNames refuses what the NodeManager would mishandle. It writes both the
+// file's name and its link, unescaped, into a shell script.
+func checkNames(file shippedFile) error {
+	for _, name := range []string{file.source.name(), file.link} {
+		if strings.ContainsAny(name, "$`\"\\:") || strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+			return fmt.Errorf("YARN cannot ship a file called %q; rename it without $ ` \" \\ : or control characters", name)
+		}
+	}
+	top, _, _ := strings.Cut(file.link, "/")
+	switch {
+	case !filepath.IsLocal(file.link) || filepath.Clean(file.link) != file.link || file.link == ".":
+		return fmt.Errorf("%v: the name %q is not a plain path inside the container", file.source, file.link)
+	case slices.Contains(reservedLinks, top):
+		return fmt.Errorf("%v: the name %s is taken in every container; give it another, as in %s#other", file.source, top, file.source.name())
+	}
+	return nil
+}

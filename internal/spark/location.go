@@ -1,0 +1,68 @@
+package spark
+
+import (
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// location is a file as users name it to Spark: a path or URL, perhaps with #alias.
+type location struct {
+	// url has an unescaped path and no fragment.
+	url   url.URL
+	alias string
+}
+
+var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*))?(/.*)$`)
+
+// parseLocation is more lenient than a URL parser: ? is a glob, and a stray % or blank is itself.
+// A plain path is on this machine, and is made absolute.
+func parseLocation(text string) location {
+	var at location
+	if i := strings.LastIndexByte(text, '#'); i >= 0 && !isFile(text) {
+		text, at.alias = text[:i], text[i+1:]
+	}
+	m := urlPattern.FindStringSubmatch(text)
+	if m == nil {
+		if absolute, err := filepath.Abs(text); err == nil {
+			text = absolute
+		}
+		at.url = url.URL{Scheme: "file", Path: text}
+		return at
+	}
+	at.url = url.URL{Scheme: strings.ToLower(m[1]), Host: m[2], Path: m[3]}
+	if unescaped, err := url.PathUnescape(m[3]); err == nil {
+		at.url.Path = unescaped
+	}
+	return at
+}
+
+// onEveryNode is true of local: files, which are never shipped.
+func (at location) onEveryNode() bool { return at.url.Scheme == "local" }
+
+func (at location) name() string { return path.Base(at.url.Path) }
+
+// link is the file's name in a container.
+func (at location) link() string {
+	if at.alias != "" {
+		return at.alias
+	}
+	return at.name()
+}
+
+// String is for messages.
+func (at location) String() string {
+	if at.url.Scheme == "file" {
+		return at.url.Path
+	}
+	return at.url.Scheme + "://" + at.url.Host + at.url.Path
+}
+
+// listItem is a form that java.net.URI reads and that can stand in a comma-separated list.
+func (at location) listItem() string {
+	u := at.url
+	u.Fragment = at.alias
+	return strings.ReplaceAll(u.String(), ",", "%2C")
+}

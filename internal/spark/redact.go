@@ -1,0 +1,24 @@
+package spark
+
+import (
+	"cmp"
+	"regexp"
+)
+
+const defaultSecretPattern = `(?i)secret|password|token|access[.]?key`
+
+// Redacted returns the job's settings as lines of key=value. As in Spark, a
+// value is hidden if it or its key matches spark.redaction.regex.
+func (j *Job) Redacted() []string {
+	secret, err := regexp.Compile(cmp.Or(j.text("spark.redaction.regex"), defaultSecretPattern))
+	var lines []string
+	for _, key := range sortedKeys(j.settings) {
+		value := j.settings[key]
+		// A pattern that only Java can read might match anything.
+		if err != nil || secret.MatchString(key) || secret.MatchString(value) {
+			value = "(redacted)"
+		}
+		lines = append(lines, key+"="+value)
+	}
+	return lines
+}

@@ -1,0 +1,149 @@
+package spark
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/launchscript"
+	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// parallelUploads keeps a job of many small files from waiting on one NameNode call at a time.
+const parallelUploads = 8
+
+// UserDir returns the folder under which the user's applications are staged.
+func (j *Job) UserDir(ctx context.Context, fileSystems *filesystem.Set, user string) (url.URL, error) {
+	base := j.text("spark.yarn.stagingDir")
+	if base == "" {
+		home, err := fileSystems.Home(ctx)
+		return home, j.handOverIfUnsupported(err)
+	}
+	dir := url.URL{Path: base} // unlike a file's name, a plain path here is on the default file system
+	if urlPattern.MatchString(base) {
+		dir = parseLocation(base).url
+	}
+	dir.Path = path.Join(dir.Path, user)
+	_, dir, err := fileSystems.Resolve(ctx, dir)
+	return dir, j.handOverIfUnsupported(err)
+}
+
+// StagingDir returns an application's folder. It is where Spark's would be, which sites' clean-up jobs know.
+func StagingDir(userDir url.URL, id yarn.ApplicationID) url.URL {
+	userDir.Path = path.Join(userDir.Path, ".sparkStaging", id.String())
+	return userDir
+}
+
+// Target is where a job is staged to.
+type Target struct {
+	ID   yarn.ApplicationID
+	User string
+	Area *staging.Area
+	// Dir is the folder of Area.
+	Dir url.URL
+	// AM is the path of the ApplicationMaster's binary.
+	AM string
+}
+
+// Stage uploads what the cluster does not have yet, and returns the submission that runs the job.
+func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
+	amLink := path.Join(bobbinLink, "am")
+	files := append([]shippedFile{{source: parseLocation(to.AM), link: amLink, driverOnly: true}}, j.files...)
+	if j.packSpark {
+		files = append(files, shippedFile{link: libsLink, archive: true})
+	}
+	resources, err := j.cacheAll(ctx, to.Area, files)
+	if err != nil {
+		return yarn.Submission{}, err
+	}
+
+	const confArchiveName = confLink + ".zip"
+	cache := distCache{files: maps.Clone(resources), confArchive: to.Dir}
+	cache.confArchive.Path = path.Join(to.Dir.Path, confArchiveName)
+	for _, file := range files {
+		if file.driverOnly {
+			delete(cache.files, file.link)
+		}
+	}
+	packed, err := j.confArchive(j.amArgs(), cache)
+	if err != nil {
+		return yarn.Submission{}, fmt.Errorf("pack the settings: %w", err)
+	}
+	conf, err := to.Area.Put(ctx, staging.Bytes(confArchiveName, packed))
+	if err != nil {
+		return yarn.Submission{}, err
+	}
+	conf.Archive = true
+	resources[confLink] = conf
+
+	submission := j.describe(to.User)
+	submission.ID = to.ID
+	// The ApplicationMaster's allowance never keeps out a driver that Spark would have fitted in.
+	submission.AMSize.MemoryMB = min(submission.AMSize.MemoryMB, j.largestMB)
+	submission.AM.Files = resources
+	submission.AM.Command, submission.AM.Env = launchscript.Encode(
+		[]string{path.Join(workDir, amLink), "--log-dir", launchscript.LogDir, "--args-file", path.Join(confLink, amArgsEntry)},
+		j.amEnv(to.User, to.Dir.String()))
+	return submission, nil
+}
+
+// cacheAll returns the staged files by link.
+func (j *Job) cacheAll(ctx context.Context, area *staging.Area, files []shippedFile) (map[string]yarn.LocalResource, error) {
+	staged := make([]yarn.LocalResource, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelUploads)
+	for i, file := range files {
+		source := staging.File(file.source.url)
+		if j.packSpark && file.link == libsLink {
+			source = j.packedSpark()
+		}
+		group.Go(func() (err error) {
+			staged[i], err = area.Cache(ctx, source)
+			staged[i].Archive = file.archive
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	resources := make(map[string]yarn.LocalResource, len(files)+1)
+	for i, file := range files {
+		resources[file.link] = staged[i]
+	}
+	return resources, nil
+}
+
+func (j *Job) packedSpark() staging.Source {
+	entries := make([]staging.ZipEntry, len(j.release.jars))
+	for i, jar := range j.release.jars {
+		entries[i] = staging.ZipEntry{Name: filepath.Base(jar), Path: jar}
+	}
+	return staging.Zip("spark-"+j.release.version+"-jars.zip", entries)
+}
+
+const pythonRunner = "org.apache.spark.deploy.PythonRunner"
+
+func (j *Job) amArgs() AMArgs {
+	args := AMArgs{
+		Class:          j.request.Class,
+		Args:           j.request.Args,
+		PropertiesFile: path.Join(confLink, settingsEntry),
+		DistCacheConf:  path.Join(confLink, distCacheEntry),
+	}
+	switch at := parseLocation(j.request.File); {
+	case j.isPython() && at.onEveryNode():
+		args.Class, args.PyFile = pythonRunner, at.url.Path
+	case j.isPython():
+		args.Class, args.PyFile = pythonRunner, at.name()
+	case j.request.File != noResource:
+		args.Jar = at.listItem()
+	}
+	return args
+}

@@ -1,0 +1,138 @@
+// Package launcher submits jobs to YARN and follows them. It starts no JVM.
+package launcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Options are for New. The zero value finds everything as spark-submit does.
+type Options struct {
+	// Env, as NAME=value pairs, is read in place of the process's environment.
+	Env []string
+	// HadoopConfDir wins over HADOOP_CONF_DIR and YARN_CONF_DIR.
+	HadoopConfDir string
+	// Log, if set, gets warnings and progress, a line at a time and perhaps from several goroutines.
+	Log func(line string)
+}
+
+// Launcher is a user's way to a cluster. It is safe for concurrent use.
+type Launcher struct {
+	env  spark.Env
+	user string
+	log  func(line string)
+
+	mu sync.Mutex
+	// clients are shared by all applications on the same ResourceManagers.
+	clients map[string]*rmclient.Client
+}
+
+// connectTimeout is how long a single question waits for a ResourceManager.
+const connectTimeout = 5 * time.Second
+
+// New runs spark-env.sh, if there is one, to learn the site. It connects to nothing.
+func New(ctx context.Context, options Options) (*Launcher, error) {
+	if options.Env == nil {
+		options.Env = os.Environ()
+	}
+	env, err := spark.ParseEnv(options.Env).WithSparkEnv(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if options.HadoopConfDir != "" {
+		env["HADOOP_CONF_DIR"], env["YARN_CONF_DIR"] = options.HadoopConfDir, ""
+	}
+	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log, clients: map[string]*rmclient.Client{}}
+	if l.user == "" {
+		if l.user, err = filesystem.CurrentUser(); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// Close drops the connections. Applications keep running.
+func (l *Launcher) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, client := range l.clients {
+		client.Close()
+	}
+}
+
+// User returns the name under which the Launcher acts.
+func (l *Launcher) User() string { return l.user }
+
+// Application returns a handle on an application that has been submitted, by anyone.
+func (l *Launcher) Application(id yarn.ApplicationID) (*Application, error) {
+	rm, err := l.siteClient()
+	if err != nil {
+		return nil, err
+	}
+	return &Application{id: id, rm: rm, launcher: l, connectTimeout: connectTimeout}, nil
+}
+
+// List returns the applications that pass the filter, oldest first.
+func (l *Launcher) List(ctx context.Context, filter rmclient.Filter) ([]Status, error) {
+	rm, err := l.siteClient()
+	if err != nil {
+		return nil, err
+	}
+	// A long list takes a busy ResourceManager a while.
+	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	reports, err := rm.List(ctx, filter)
+	statuses := make([]Status, len(reports))
+	for i, report := range reports {
+		statuses[i] = statusOf(report)
+	}
+	return statuses, err
+}
+
+func (l *Launcher) siteClient() (*rmclient.Client, error) {
+	dirs, err := l.env.SiteDirs()
+	if err != nil {
+		return nil, err
+	}
+	hadoop, err := site.Load(dirs...)
+	if err != nil {
+		return nil, err
+	}
+	return l.client(hadoop)
+}
+
+// client keeps trying for as long as the site says. Calls that someone is waiting on bring a deadline.
+func (l *Launcher) client(hadoop *site.Config) (*rmclient.Client, error) {
+	yarnSite, err := hadoop.YARN()
+	if err != nil {
+		return nil, err
+	}
+	if yarnSite.Kerberos {
+		return nil, errors.New("the cluster uses Kerberos, which Bobbin does not speak; use Hadoop's own `yarn application`")
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := fmt.Sprint(yarnSite.ClientAddresses, yarnSite.Protection)
+	if l.clients[key] == nil {
+		l.clients[key] = rmclient.New(rmclient.Options{
+			Addresses: yarnSite.ClientAddresses, User: l.user, Protection: yarnSite.Protection, MaxWait: yarnSite.MaxWait,
+		})
+	}
+	return l.clients[key], nil
+}
+
+func (l *Launcher) logf(format string, args ...any) {
+	if l.log != nil {
+		l.log(fmt.Sprintf(format, args...))
+	}
+}
