@@ -46,6 +46,23 @@ var layouts = byKind(
 			number("local_tasks", &m.LocalTasks),
 		}
 	}),
+
+	describe(func(m *Check) []field { return []field{textMap("setting", &m.Settings)} }),
+	describe(func(m *Submit) []field {
+		return []field{textMap("setting", &m.Settings), blob("credentials", &m.Credentials)}
+	}),
+	describe(func(*Approved) []field { return nil }),
+	describe(func(m *Declined) []field { return []field{text("reason", &m.Reason)} }),
+	describe(func(m *Accepted) []field {
+		return []field{
+			text("application", &m.Application),
+			text("ui_filter", &m.UIFilter),
+			textMap("ui_filter_param", &m.UIFilterParams),
+			text("proxy_base", &m.ProxyBase),
+		}
+	}),
+	describe(func(m *Restarted) []field { return []field{number("attempt", &m.Attempt)} }),
+	describe(func(m *Ended) []field { return []field{boolean("succeeded", &m.Succeeded), text("cause", &m.Cause)} }),
 )
 
 func endedFields(m *ExecutorEnded) []field {

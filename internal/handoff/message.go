@@ -110,6 +110,46 @@ type Gauges struct {
 	Running, Pending, Failed, Released, LocalTasks int
 }
 
+// Client mode only, from the driver to `bobbin attach`.
+
+// Check asks whether a job with these settings can be submitted. Approved, Declined or Ended answers it.
+type Check struct{ Settings map[string]string }
+
+// Submit follows Approved and asks for an application. Accepted or Ended answers it.
+type Submit struct {
+	// Settings are the driver's live settings, with whatever its code changed.
+	Settings map[string]string
+	// Credentials, in Hadoop's token storage format, hold the driver's tokens and its auth secret.
+	Credentials []byte
+}
+
+// Client mode only, to the driver.
+
+// Approved tells the driver to go on and send Submit.
+type Approved struct{}
+
+// Declined tells the driver to submit the job through Spark's own client. The driver logs the reason.
+type Declined struct{ Reason string }
+
+// Accepted says that YARN has the application. The driver then sends Ready.
+type Accepted struct {
+	Application string
+	// UIFilter is the class of the servlet filter that guards the driver's web pages, or empty for none.
+	UIFilter       string
+	UIFilterParams map[string]string
+	// ProxyBase is the path of those pages on YARN's proxy.
+	ProxyBase string
+}
+
+// Restarted says that a new attempt has begun and that all earlier executors are dead. The driver sends Ready again.
+type Restarted struct{ Attempt int }
+
+// Ended says that the application has ended, or could not be submitted, without the driver asking.
+type Ended struct {
+	Succeeded bool
+	Cause     string
+}
+
 func (Ready) kind() string           { return "ready" }
 func (Want) kind() string            { return "want" }
 func (Kill) kind() string            { return "kill" }
@@ -123,3 +163,10 @@ func (ExecutorEnded) kind() string   { return "executor_ended" }
 func (LossReason) kind() string      { return "loss_reason" }
 func (Decommissioning) kind() string { return "decommissioning" }
 func (Gauges) kind() string          { return "gauges" }
+func (Check) kind() string           { return "check" }
+func (Submit) kind() string          { return "submit" }
+func (Approved) kind() string        { return "approved" }
+func (Declined) kind() string        { return "declined" }
+func (Accepted) kind() string        { return "accepted" }
+func (Restarted) kind() string       { return "restarted" }
+func (Ended) kind() string           { return "ended" }
