@@ -176,15 +176,3 @@ func (a *Allocator) Failure(now time.Time) error {
 	}
 	return a.health.allExcluded(now)
 }
-
-// Counts returns the present numbers.
-func (a *Allocator) Counts(now time.Time) Counts {
-	counts := Counts{Failed: a.health.failures.count(now), Released: len(a.released.unconfirmed)}
-	for _, p := range a.profiles {
-		counts.Pending += p.missing()
-		counts.Starting += p.starting
-		counts.Running += p.running
-		counts.LocalTasks += p.LocalTasks
-	}
-	return counts
-}

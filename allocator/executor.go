@@ -6,24 +6,26 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-// phase is where an executor is in its life. Only starting and running ones
+// Phase is where an executor is in its life. Only starting and running ones
 // count toward the target. A completion ends an executor in any phase.
 //
-//	grant --> starting --Launched--> running --Kill--> killed
+//	grant --> Starting --Launched--> Running --Kill--> Killed --completion--> Ended
 //	             |  `---------------Kill----------------^
-//	             `--LaunchFailed--> (ended)
-type phase int
+//	             `--LaunchFailed--> Ended
+type Phase int
 
+// The phases, in order.
 const (
-	starting phase = iota
-	running
-	killed // released, and waiting for its completion
+	Starting Phase = iota
+	Running
+	Killed // released, and waiting for its completion
+	Ended
 )
 
 type executor struct {
 	Executor
 	profile *profile
-	phase   phase
+	phase   Phase
 }
 
 func (e *executor) host() string { return e.Container.Node.Host }
@@ -32,17 +34,17 @@ func (e *executor) host() string { return e.Container.Node.Host }
 func (e *executor) count(delta int) {
 	p := e.profile
 	switch e.phase {
-	case starting:
+	case Starting:
 		p.starting += delta
-	case running:
+	case Running:
 		p.running += delta
-	case killed:
+	case Killed:
 		return
 	}
 	p.onHost[e.host()] += delta
 }
 
-func (e *executor) become(next phase) {
+func (e *executor) become(next Phase) {
 	e.count(-1)
 	e.phase = next
 	e.count(+1)
@@ -64,10 +66,10 @@ func (a *Allocator) start(g grant) Executor {
 // false if the executor ended or was killed in the meantime.
 func (a *Allocator) Launched(executor int) (isRunning bool) {
 	e := a.executors[executor]
-	if e == nil || e.phase == killed {
+	if e == nil || e.phase == Killed {
 		return false
 	}
-	e.become(running)
+	e.become(Running)
 	return true
 }
 
@@ -76,8 +78,8 @@ func (a *Allocator) Launched(executor int) (isRunning bool) {
 // not wait for the completion: a restarted ResourceManager would never send one.
 func (a *Allocator) LaunchFailed(now time.Time, executor int, cause error) {
 	switch e := a.executors[executor]; {
-	case e == nil || e.phase == running:
-	case e.phase == killed:
+	case e == nil || e.phase == Running:
+	case e.phase == Killed:
 		a.end(now, e, killedExit(yarn.ExitUnknown))
 	default:
 		a.released.add(e.Container.ID)
@@ -88,8 +90,8 @@ func (a *Allocator) LaunchFailed(now time.Time, executor int, cause error) {
 // Kill releases an executor's container. The target stays, so the executor is
 // replaced unless the target is lowered too. Unknown and repeated ids are ignored.
 func (a *Allocator) Kill(executor int) {
-	if e := a.executors[executor]; e != nil && e.phase != killed {
-		e.become(killed)
+	if e := a.executors[executor]; e != nil && e.phase != Killed {
+		e.become(Killed)
 		a.released.add(e.Container.ID)
 	}
 }
@@ -121,7 +123,7 @@ func (a *Allocator) complete(now time.Time, status yarn.ContainerStatus) {
 	a.released.confirm(status.ID)
 	switch e := a.byContainer[status.ID]; {
 	case e == nil:
-	case e.phase == killed:
+	case e.phase == Killed:
 		a.end(now, e, killedExit(status.ExitStatus))
 	case a.stopped:
 		a.end(now, e, shutdownExit(status.ExitStatus))
@@ -139,7 +141,7 @@ func (a *Allocator) end(now time.Time, e *executor, exit exit) {
 		Executor:    e.Executor,
 		ExitStatus:  exit.status,
 		CausedByApp: exit.causedByApp,
-		Requested:   e.phase == killed,
+		Requested:   e.phase == Killed,
 		Reason:      exit.reason(e.Container),
 	}
 	a.endings.put(e.ID, ending)

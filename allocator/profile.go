@@ -3,6 +3,7 @@ package allocator
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func newProfile(id int) *profile {
 func (p *profile) missing() int { return max(0, p.Count-p.starting-p.running) }
 
 func (p *profile) setTarget(t Target) (changed bool) {
-	t.Count = max(0, t.Count)
+	t.Count = min(max(0, t.Count), math.MaxInt32) // the wire has 32 bits
 	t.LocalTasks = max(0, t.LocalTasks)
 	t.TasksPerExecutor = max(1, t.TasksPerExecutor)
 	t.Size.Custom = maps.Clone(t.Size.Custom)

@@ -75,6 +75,8 @@ type Changes struct {
 
 // Counts is a snapshot over all profiles.
 type Counts struct {
+	// Wanted is the sum of Target.Count.
+	Wanted int
 	// Pending is the number of containers still wanted from the ResourceManager.
 	Pending int
 	// Starting executors wait for Launched; Running ones have had it. Killed ones are neither.
@@ -85,6 +87,13 @@ type Counts struct {
 	Released int
 	// LocalTasks is the sum of Target.LocalTasks.
 	LocalTasks int
+}
+
+// Shortfall is the containers that one profile still waits for.
+type Shortfall struct {
+	Profile int
+	Size    yarn.Resource
+	Count   int
 }
 
 // LossState says what WhyLost knows about an executor.

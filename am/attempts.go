@@ -17,7 +17,7 @@ type AttemptLimit struct {
 
 // An attempt's report has its container's exit status only in this phrase of
 // RMAppAttemptImpl's.
-var attemptExitPattern = regexp.MustCompile(`^AM Container for \S+ exited with +exitCode: (-?\d+)`)
+var attemptExitPattern = regexp.MustCompile(recoveryNotes + `AM Container for \S+ exited with +exitCode: (-?\d+)`)
 
 // IsLast reports whether the ResourceManager will give up if attempt number
 // current fails now. An earlier attempt counts unless its report shows that

@@ -20,6 +20,8 @@ type link struct {
 	deliver func(handoff.Message)
 	// broke reports that the driver is there but makes no sense.
 	broke func(error)
+	// dropped reports that the connection is lost. Nothing is added to outbox from then until the next Ready.
+	dropped func()
 	// outbox holds the messages for the driver.
 	outbox <-chan handoff.Message
 	// stops holds the requests to end the driver.

@@ -26,6 +26,7 @@ type ending struct {
 	judged, lastAttempt bool
 	unregistered        bool
 	cleanedUp           bool
+	exited              bool
 }
 
 const (
@@ -41,6 +42,33 @@ func (m *machine) fail(now time.Time, result Result) {
 	if m.record(result) {
 		m.ending.termAt = now
 	}
+}
+
+// onStopRequested ends the application. A result that is already there stands, but is not retried.
+func (m *machine) onStopRequested(now time.Time, reason string) {
+	result := failure(exitTerminated, "%s", cmp.Or(reason, "The application was stopped on request."))
+	result.killed = true
+	m.fail(now, result)
+	m.ending.result.permanent = true
+	if !m.ending.termAt.IsZero() {
+		m.ending.termAt = now
+	}
+}
+
+// onTerminated has no time to tell the ResourceManager anything, or to learn whether it will try again.
+func (m *machine) onTerminated() {
+	if !m.ending.driverGone {
+		m.do(stopDriver{})
+	}
+	if !m.ending.unregistered {
+		m.ending.result = new(failure(exitTerminated, "The ApplicationMaster was told to stop (SIGTERM)."))
+	}
+	m.exit()
+}
+
+func (m *machine) exit() {
+	m.ending.exited = true
+	m.do(exit{*m.ending.result})
 }
 
 func (m *machine) loseRM(now time.Time, result Result) {
@@ -73,6 +101,7 @@ func (m *machine) recordDriverResult(exitCode int, cause string, permanent bool)
 		result.ExitCode = exitNeverReady
 		if exitCode == 0 {
 			result = failure(exitNeverReady, "The driver ended and did not %s.", m.policy.ReadyMeans)
+			result.permanent = permanent
 		}
 	}
 	first = m.record(result)
@@ -87,14 +116,24 @@ func (m *machine) onOutcome(now time.Time, outcome handoff.Outcome) {
 }
 
 func (m *machine) onDriverGone(now time.Time, gone driverGone) {
-	m.recordDriverResult(gone.exitCode, gone.cause, gone.permanent)
 	e := &m.ending
 	e.driverGone = true
+	if gone.lost {
+		result := failure(exitDisconnected, "%s", gone.cause)
+		result.permanent = true
+		m.record(result)
+		if m.ready == nil {
+			e.result.Cause = joinLines(e.result.Cause, gone.evidence)
+		}
+		return
+	}
+	m.recordDriverResult(gone.exitCode, gone.cause, false)
 	if !e.byDriver || e.result.ExitCode == 0 {
 		return
 	}
 	e.result.Cause = joinLines(e.result.Cause, gone.evidence)
-	if e.result.JobExitCode == exitTerminated {
+	// The driver's hooks may have turned the signal into an outcome with another code.
+	if gone.exitCode == exitTerminated || e.result.JobExitCode == exitTerminated {
 		e.closeAt = now.Add(termWait)
 	}
 }
@@ -124,15 +163,15 @@ func (m *machine) close(now time.Time) {
 	switch {
 	case now.Before(e.closeAt):
 	case e.rmLost:
-		m.do(exit{*e.result})
+		m.exit()
 	case !e.judged:
 		m.call(judgeAttempt{})
 	case e.result.ExitCode != 0 && !e.result.permanent && !e.lastAttempt:
-		m.do(exit{*e.result})
+		m.exit()
 	case !e.cleanedUp && (e.lastAttempt || e.unregistered):
 		m.call(cleanUp{})
 	case e.unregistered:
-		m.do(exit{*e.result})
+		m.exit()
 	case !m.registered:
 		// Only a registered attempt can leave its cause with the ResourceManager.
 		m.register()
@@ -143,7 +182,7 @@ func (m *machine) close(now time.Time) {
 
 func (m *machine) unregister() {
 	request := unregister{
-		status:      m.ending.result.status(),
+		status:      m.ending.result.Status(),
 		diagnostics: abbreviate(m.ending.result.Diagnostics(), m.policy.DiagnosticsLimit),
 	}
 	if m.plan != nil {

@@ -16,20 +16,26 @@ type (
 	// terminated is YARN's TERM. The KILL follows within 250 ms.
 	terminated struct{}
 
+	// stopRequested is a user's wish to end the application.
+	stopRequested struct{ reason string }
+
 	driverSaid struct {
 		message handoff.Message
 		racks   map[string]string // of the hosts that message names
 	}
 	// handoffBroke means that the driver lives on but can no longer be talked to.
 	handoffBroke struct{ err error }
+	// connectionDropped means that messages may have been lost, and that a remote driver may come back with a new Ready.
+	connectionDropped struct{}
 	// driverGone comes after the driver's last message.
 	driverGone struct {
 		exitCode int
 		// cause is set where the exit code alone would mislead: it never started, or was out of reach.
 		cause string
 		// evidence is what its output says about a failure.
-		evidence  string
-		permanent bool
+		evidence string
+		// lost says that a remote driver went away, or was never reached.
+		lost bool
 	}
 
 	planned struct {

@@ -1,6 +1,7 @@
 package am
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,8 +17,9 @@ type executors struct {
 	Executors
 	allocator *allocator.Allocator
 	profiles  map[int]Profile
-	// wanted holds the size of each profile whose total is above zero.
-	wanted      map[int]yarn.Resource
+	launches  launchQueue
+	// shortSince is since when each profile has had too few executors.
+	shortSince  map[int]time.Time
 	maxSize     yarn.Resource // zero until the ResourceManager has told
 	credentials []byte
 	// askedAbout holds the executors whose WhyLost is not yet answered.
@@ -27,14 +29,15 @@ type executors struct {
 	gauges handoff.Gauges // as last sent
 }
 
-func newExecutors(plan Plan, ready handoff.Ready) *executors {
+func newExecutors(plan Plan, ready handoff.Ready, policy Policy) *executors {
 	config := plan.Allocator
 	config.LastExecutor = ready.LastExecutor
 	e := &executors{
 		Executors:   plan.Executors,
 		allocator:   allocator.New(config),
 		profiles:    map[int]Profile{},
-		wanted:      map[int]yarn.Resource{},
+		launches:    newLaunchQueue(policy.ParallelLaunches),
+		shortSince:  map[int]time.Time{},
 		credentials: ready.Credentials,
 		askedAbout:  map[int]bool{},
 	}
@@ -43,9 +46,6 @@ func newExecutors(plan Plan, ready handoff.Ready) *executors {
 }
 
 func (e *executors) want(profiles []handoff.Profile) (changed bool) {
-	if len(profiles) == 0 {
-		clear(e.wanted)
-	}
 	targets := make([]allocator.Target, len(profiles))
 	for i, p := range profiles {
 		profile := Profile{ID: p.ID, Resources: p.Resources}
@@ -53,11 +53,6 @@ func (e *executors) want(profiles []handoff.Profile) (changed bool) {
 		targets[i] = allocator.Target{
 			Profile: p.ID, Size: e.Size(profile), Count: p.Count,
 			TasksPerExecutor: p.TasksPerExecutor, LocalTasks: p.LocalTasks, HostTasks: p.HostTasks,
-		}
-		if p.Count > 0 {
-			e.wanted[p.ID] = targets[i].Size
-		} else {
-			delete(e.wanted, p.ID)
 		}
 	}
 	return e.allocator.SetTargets(targets)
@@ -103,12 +98,12 @@ func (m *machine) onRequest(now time.Time, said driverSaid) {
 func (m *machine) onWhyLost(now time.Time, executor int) {
 	switch ending, state := m.executors.allocator.WhyLost(executor); state {
 	case allocator.LossKnown:
-		m.do(tellDriver{handoff.LossReason{ExecutorEnded: m.executors.describe(ending), Known: true}})
+		m.tell(handoff.LossReason{ExecutorEnded: m.executors.describe(ending), Known: true})
 	case allocator.LossUnknown:
-		m.do(tellDriver{handoff.LossReason{ExecutorEnded: handoff.ExecutorEnded{Executor: executor}}})
+		m.tell(handoff.LossReason{ExecutorEnded: handoff.ExecutorEnded{Executor: executor}})
 	case allocator.LossPending:
 		m.executors.askedAbout[executor] = true
-		m.heartbeat.lastProgress, m.heartbeat.due = now, now
+		m.heartbeat.lastProgress, m.heartbeat.urgent = now, true
 	}
 }
 
@@ -116,37 +111,92 @@ func (m *machine) applyResponse(now time.Time, ev allocated) {
 	e := m.executors
 	e.allocator.SetRacks(ev.racks)
 	changes := e.allocator.Apply(now, ev.response)
-	if m.plan.ReportDecommissioning {
-		for _, host := range changes.Decommissioning {
-			m.do(tellDriver{handoff.Decommissioning{Host: host}})
-		}
-	}
+	m.tellDecommissioning(changes.Decommissioning)
 	for _, executor := range changes.Launch {
-		m.do(launch{e.Executors, e.profiles[executor.Profile], executor, e.credentials})
+		e.launches.add(executor)
 	}
 	for _, ending := range changes.Ended {
 		ended := e.describe(ending)
 		if e.askedAbout[ending.ID] {
 			delete(e.askedAbout, ending.ID)
-			m.do(tellDriver{handoff.LossReason{ExecutorEnded: ended, Known: true}})
+			m.tell(handoff.LossReason{ExecutorEnded: ended, Known: true})
 		}
 		if ending.CausedByApp {
 			e.advice = e.Advise(ending.ExitStatus)
 		}
-		m.do(tellDriver{ended})
+		m.tell(ended)
+	}
+}
+
+// startLaunches fills the free places for calls to NodeManagers.
+func (m *machine) startLaunches(now time.Time) {
+	e := m.executors
+	for e != nil && m.ending.result == nil {
+		executor, ok := e.launches.take()
+		if !ok {
+			return
+		}
+		if e.allocator.Phase(executor.ID) == allocator.Starting {
+			m.do(launch{e.Executors, e.profiles[executor.Profile], executor, e.credentials})
+			continue
+		}
+		// It was killed, or it ended, while it waited.
+		e.launches.done(executor)
+		e.allocator.LaunchFailed(now, executor.ID, nil)
 	}
 }
 
 func (m *machine) onLaunched(now time.Time, ev launched) {
-	switch executor := ev.executor; {
+	e := m.executors
+	e.launches.done(ev.executor)
+	switch {
 	case ev.err != nil:
-		m.executors.allocator.LaunchFailed(now, executor.ID, ev.err)
-		m.executors.advice = ""
-	case m.executors.allocator.Launched(executor.ID):
-		m.do(tellDriver{handoff.ExecutorStarted{
-			Executor: executor.ID, Profile: executor.Profile,
-			Host: executor.Container.Node.Host, Container: executor.Container.ID.String(),
-		}})
+		e.allocator.LaunchFailed(now, ev.executor.ID, ev.err)
+		e.advice = ""
+	case e.allocator.Launched(ev.executor.ID):
+		m.tell(startOf(ev.executor))
+	}
+	if e.launches.underWay == 0 {
+		m.sendGauges(now)
+	}
+}
+
+func startOf(executor allocator.Executor) handoff.ExecutorStarted {
+	return handoff.ExecutorStarted{
+		Executor: executor.ID, Profile: executor.Profile,
+		Host: executor.Container.Node.Host, Container: executor.Container.ID.String(),
+	}
+}
+
+// catchUp tells a driver that has come back all that it may have missed. Nothing says
+// which messages arrived before the connection dropped, so it hears some a second time.
+func (m *machine) catchUp(now time.Time, ready handoff.Ready) {
+	e := m.executors
+	if len(ready.Credentials) > 0 {
+		e.credentials = ready.Credentials
+	}
+	if !m.resumed {
+		return
+	}
+	m.tell(handoff.Resume{})
+	for _, ending := range e.allocator.Endings() {
+		m.tell(e.describe(ending))
+	}
+	for _, executor := range e.allocator.Executors() {
+		if e.allocator.Phase(executor.ID) == allocator.Running {
+			m.tell(startOf(executor))
+		}
+	}
+	m.tellDecommissioning(e.allocator.Decommissioning())
+	e.gauges = handoff.Gauges{Running: -1} // unlike any true ones
+	m.sendGauges(now)
+}
+
+func (m *machine) tellDecommissioning(hosts []string) {
+	if m.plan.ReportDecommissioning {
+		for _, host := range hosts {
+			m.tell(handoff.Decommissioning{Host: host})
+		}
 	}
 }
 
@@ -158,7 +208,7 @@ func (m *machine) sendGauges(now time.Time) {
 	}
 	if gauges != m.executors.gauges {
 		m.executors.gauges = gauges
-		m.do(tellDriver{gauges})
+		m.tell(gauges)
 	}
 }
 
@@ -172,18 +222,50 @@ func (m *machine) checkExecutors(now time.Time) {
 		m.fail(now, failure(exitExecutorFailures, "%s", joinLines(err.Error(), e.advice)))
 		return
 	}
+	shortfalls := e.allocator.Shortfalls()
+	e.dateShortfalls(now, shortfalls)
 	// One oversized ask would fail every heartbeat, so it is never sent.
-	for _, id := range slices.Sorted(maps.Keys(e.wanted)) {
-		if size := e.wanted[id]; e.maxSize.MemoryMB > 0 && (size.MemoryMB > e.maxSize.MemoryMB || size.VCores > e.maxSize.VCores) {
+	for _, shortfall := range shortfalls {
+		if need, limit := excess(shortfall.Size, e.maxSize); need != "" {
 			result := failure(exitInternal,
-				"Executors of profile %d need %d MB and %d cores, but this queue's largest container has %d MB and %d cores. Ask for smaller ones.",
-				id, size.MemoryMB, size.VCores, e.maxSize.MemoryMB, e.maxSize.VCores)
+				"Executors of profile %d need %s, but this queue's largest container has %s. Ask for smaller ones.",
+				shortfall.Profile, need, limit)
 			result.permanent = true
-			e.want(nil)
 			m.fail(now, result)
 			return
 		}
 	}
+}
+
+func (e *executors) dateShortfalls(now time.Time, shortfalls []allocator.Shortfall) {
+	maps.DeleteFunc(e.shortSince, func(profile int, _ time.Time) bool {
+		return !slices.ContainsFunc(shortfalls, func(s allocator.Shortfall) bool { return s.Profile == profile })
+	})
+	for _, shortfall := range shortfalls {
+		if _, dated := e.shortSince[shortfall.Profile]; !dated {
+			e.shortSince[shortfall.Profile] = now
+		}
+	}
+}
+
+// excess names a resource of which size has more than largest, or returns "".
+// Amounts in different units are left for the ResourceManager to compare.
+func excess(size, largest yarn.Resource) (need, limit string) {
+	switch {
+	case largest.MemoryMB == 0:
+		return "", ""
+	case size.MemoryMB > largest.MemoryMB:
+		return fmt.Sprintf("%d MB", size.MemoryMB), fmt.Sprintf("%d MB", largest.MemoryMB)
+	case size.VCores > largest.VCores:
+		return fmt.Sprintf("%d cores", size.VCores), fmt.Sprint(largest.VCores)
+	}
+	for _, name := range slices.Sorted(maps.Keys(size.Custom)) {
+		asked := size.Custom[name]
+		if most, known := largest.Custom[name]; known && most.Unit == asked.Unit && asked.Amount > most.Amount {
+			return fmt.Sprintf("%d%s of %s", asked.Amount, asked.Unit, name), fmt.Sprintf("%d%s", most.Amount, most.Unit)
+		}
+	}
+	return "", ""
 }
 
 func joinLines(first, second string) string {

@@ -15,7 +15,17 @@ type heartbeat struct {
 	lastProgress time.Time
 	interval     time.Duration
 	failures     int // in a row
+	// urgent says that the driver waits for something that the ResourceManager may already know.
+	urgent bool
+	// paidUntil moves on by earlyGap with each heartbeat that goes ahead of its time.
+	paidUntil time.Time
 }
+
+// However restless the driver, the ResourceManager gets a burst of early heartbeats and then one in each gap.
+const (
+	earlyBurst = 10
+	earlyGap   = 50 * time.Millisecond
+)
 
 // eagerSpan is how long after the last progress the eager pace is kept. A
 // scheduler grants when a node reports, about once a second, so this much
@@ -34,10 +44,29 @@ func (h *heartbeat) schedule(now time.Time, policy Policy, awaiting bool) {
 	h.due = now.Add(h.interval)
 }
 
-// hasNews reports whether a heartbeat should go out ahead of its time. After a
+// nextHeartbeat is the time for the next one, which news brings forward. After a
 // failed one there always is news, and sending it at once would only spin.
-func (m *machine) hasNews() bool {
-	return m.heartbeat.failures == 0 && m.executors.allocator.HasNews()
+func (m *machine) nextHeartbeat() time.Time {
+	h := &m.heartbeat
+	if h.failures > 0 || (!h.urgent && !m.executors.allocator.HasNews()) {
+		return h.due
+	}
+	if allowed := h.paidUntil.Add(-(earlyBurst - 1) * earlyGap); allowed.Before(h.due) {
+		return allowed
+	}
+	return h.due
+}
+
+func (m *machine) sendHeartbeat(now time.Time) {
+	h := &m.heartbeat
+	if h.paidUntil.Before(now) {
+		h.paidUntil = now
+	}
+	if now.Before(h.due) {
+		h.paidUntil = h.paidUntil.Add(earlyGap)
+	}
+	h.urgent = false
+	m.call(allocate{m.executors.allocator.Request(now)})
 }
 
 func (m *machine) onAllocated(now time.Time, ev allocated) {
@@ -45,7 +74,7 @@ func (m *machine) onAllocated(now time.Time, ev allocated) {
 		m.onHeartbeatFailed(now, ev.err)
 		return
 	}
-	m.heartbeat.failures = 0
+	m.heartbeat.failures, m.timesForgotten = 0, 0
 	if !m.resumed || len(ev.response.Granted)+len(ev.response.Completed) > 0 {
 		m.heartbeat.lastProgress = now
 	}
@@ -54,7 +83,7 @@ func (m *machine) onAllocated(now time.Time, ev allocated) {
 
 	if !m.resumed && m.ending.result == nil {
 		m.resumed = true
-		m.do(tellDriver{handoff.Resume{}})
+		m.tell(handoff.Resume{})
 	}
 	m.sendGauges(now)
 }
@@ -69,6 +98,8 @@ func (m *machine) onHeartbeatFailed(now time.Time, err error) {
 	switch {
 	case errors.Is(err, rmclient.ErrAttemptGone):
 		m.loseRM(now, failure(exitHeartbeat, "The ResourceManager has given up on this attempt: %v", err))
+	case !m.registered:
+		m.loseRM(now, failure(exitHeartbeat, "The ResourceManager keeps forgetting this attempt: %v", err))
 	case !m.resumed:
 		m.fail(now, failure(exitInternal, "The first request for executors failed: %v", err))
 	case m.heartbeat.failures >= m.policy.MaxHeartbeatFailures:

@@ -18,6 +18,12 @@ func (j *journal) event(ev event) {
 	switch ev := ev.(type) {
 	case driverSaid:
 		j.message(ev.message)
+	case stopRequested:
+		j.Info("stop requested", zap.String("reason", ev.reason))
+	case connectionDropped:
+		j.Warn("connection to driver lost")
+	case handoffBroke:
+		j.Warn("handoff broke", zap.Error(ev.err))
 	case driverGone:
 		j.Info("driver gone", zap.Int("exitCode", ev.exitCode))
 	case registered:

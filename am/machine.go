@@ -29,10 +29,14 @@ type machine struct {
 	ready   *handoff.Ready // nil until the driver is ready
 	plan    *Plan          // nil until the plan is made
 	resumed bool
+	// away is set from the loss of a remote driver's connection to its next Ready.
+	away bool
 	// early holds the driver's requests from before there was a plan.
 	early []driverSaid
 
 	registered bool
+	// timesForgotten counts the registrations that came to nothing since the last good heartbeat.
+	timesForgotten int
 	// busy is set while a call other than a launch is under way. They go one at a time.
 	busy bool
 
@@ -52,6 +56,13 @@ func newMachine(now time.Time, policy Policy) *machine {
 
 func (m *machine) do(a action) { m.actions = append(m.actions, a) }
 
+// tell sends the driver a message. What it misses while it is away, it hears from catchUp.
+func (m *machine) tell(message handoff.Message) {
+	if !m.away && !m.ending.driverGone {
+		m.do(tellDriver{message})
+	}
+}
+
 func (m *machine) call(a action) {
 	m.busy = true
 	m.do(a)
@@ -62,9 +73,12 @@ func (m *machine) step(now time.Time, ev event) []action {
 	m.actions = nil
 	switch ev := ev.(type) {
 	case terminated:
-		m.do(stopDriver{})
-		m.do(exit{failure(exitTerminated, "The ApplicationMaster was told to stop (SIGTERM).")})
+		m.onTerminated()
 		return m.actions
+	case stopRequested:
+		m.onStopRequested(now, ev.reason)
+	case connectionDropped:
+		m.away = true
 	case driverSaid:
 		m.onMessage(now, ev)
 	case handoffBroke:
@@ -106,6 +120,7 @@ func (m *machine) advance(now time.Time) {
 	}
 	m.checkExecutors(now)
 	m.pressDriver(now)
+	m.startLaunches(now)
 
 	switch {
 	case m.busy:
@@ -116,8 +131,8 @@ func (m *machine) advance(now time.Time) {
 		m.call(makePlan{Ready{Host: m.ready.Host, Port: m.ready.Port, Settings: m.ready.Settings}})
 	case !m.registered:
 		m.register()
-	case !now.Before(m.heartbeat.due) || m.hasNews():
-		m.call(allocate{m.executors.allocator.Request(now)})
+	case !now.Before(m.nextHeartbeat()):
+		m.sendHeartbeat(now)
 	}
 }
 
@@ -143,7 +158,7 @@ func (m *machine) deadline() time.Time {
 		consider(m.ending.termAt)
 		consider(m.ending.killAt)
 		if !m.busy && m.servingDriver() {
-			consider(m.heartbeat.due)
+			consider(m.nextHeartbeat())
 		}
 	case !m.busy:
 		consider(m.ending.closeAt)
@@ -170,17 +185,20 @@ func (m *machine) onMessage(now time.Time, said driverSaid) {
 }
 
 func (m *machine) onReady(now time.Time, ready handoff.Ready) {
+	returning := m.away
+	m.away = false
 	switch {
 	case m.ready == nil:
 		m.ready = &ready
-	case m.ready.Host != ready.Host || m.ready.Port != ready.Port:
+	case !returning || m.ready.Host != ready.Host || m.ready.Port != ready.Port:
 		result := failure(exitInternal,
 			"The driver tried to %s a second time. One application has room for one.", m.policy.ReadyMeans)
 		result.permanent = true
 		m.fail(now, result)
-	case m.resumed:
-		// A remote driver starts each new connection from the top.
-		m.do(tellDriver{handoff.Resume{}})
+	case m.executors == nil:
+		m.ready = &ready
+	default:
+		m.catchUp(now, ready)
 	}
 }
 
@@ -198,7 +216,7 @@ func (m *machine) onPlanned(now time.Time, ev planned) {
 		return
 	}
 	m.plan = &ev.plan
-	m.executors = newExecutors(ev.plan, *m.ready)
+	m.executors = newExecutors(ev.plan, *m.ready, m.policy)
 	for _, said := range m.early {
 		m.onRequest(now, said)
 	}
@@ -228,10 +246,12 @@ func (m *machine) onRegistered(now time.Time, ev registered) {
 }
 
 // forgotten reports whether err comes from a ResourceManager that restarted, and prepares to register with it.
+// One that forgets us time after time is broken, not restarting.
 func (m *machine) forgotten(err error) bool {
 	if !errors.Is(err, rmclient.ErrNotRegistered) {
 		return false
 	}
 	m.registered = false
-	return true
+	m.timesForgotten++
+	return m.timesForgotten <= m.policy.MaxHeartbeatFailures
 }

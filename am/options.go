@@ -14,6 +14,7 @@ import (
 )
 
 // Options describe one attempt. Driver, Plan, Scheduler and Nodes are required.
+// Each function must return soon after its context ends.
 type Options struct {
 	Driver Driver
 	// Plan is called once, when the driver is ready.
@@ -31,10 +32,12 @@ type Options struct {
 	// CleanUp removes the application's files. It runs only if no further attempt can need them.
 	CleanUp func(context.Context) error
 
-	Logger *zap.Logger
+	// Monitor, if set, shows the attempt to other goroutines.
+	Monitor *Monitor
+	Logger  *zap.Logger
 }
 
-// Policy holds the limits and intervals of an attempt. Zero fields take the defaults given here.
+// Policy holds the limits and intervals of an attempt. Fields that are not above zero take the defaults given here.
 type Policy struct {
 	// ReadyTimeout is how long the driver may take to become ready (100 s).
 	ReadyTimeout time.Duration
@@ -49,6 +52,7 @@ type Policy struct {
 	MaxHeartbeatFailures int
 
 	// ParallelLaunches bounds the calls to NodeManagers that are under way at once (25).
+	// One node gets a fifth of them at most, so that a silent one does not hold up the rest.
 	ParallelLaunches int
 	// DiagnosticsLimit bounds the bytes of diagnostics sent to the ResourceManager (1 MiB).
 	DiagnosticsLimit int
@@ -57,15 +61,22 @@ type Policy struct {
 }
 
 func (p Policy) withDefaults() Policy {
-	p.ReadyTimeout = cmp.Or(p.ReadyTimeout, 100*time.Second)
+	p.ReadyTimeout = positiveOr(p.ReadyTimeout, 100*time.Second)
 	p.ReadyMeans = cmp.Or(p.ReadyMeans, "announce that it is ready")
-	p.HeartbeatInterval = cmp.Or(p.HeartbeatInterval, 3*time.Second)
-	p.EagerInterval = min(cmp.Or(p.EagerInterval, 200*time.Millisecond), p.HeartbeatInterval)
-	p.MaxHeartbeatFailures = cmp.Or(p.MaxHeartbeatFailures, 5)
-	p.ParallelLaunches = cmp.Or(p.ParallelLaunches, 25)
-	p.DiagnosticsLimit = cmp.Or(p.DiagnosticsLimit, 1<<20)
-	p.StopGrace = cmp.Or(p.StopGrace, 10*time.Second)
+	p.HeartbeatInterval = positiveOr(p.HeartbeatInterval, 3*time.Second)
+	p.EagerInterval = min(positiveOr(p.EagerInterval, 200*time.Millisecond), p.HeartbeatInterval)
+	p.MaxHeartbeatFailures = positiveOr(p.MaxHeartbeatFailures, 5)
+	p.ParallelLaunches = positiveOr(p.ParallelLaunches, 25)
+	p.DiagnosticsLimit = positiveOr(p.DiagnosticsLimit, 1<<20)
+	p.StopGrace = positiveOr(p.StopGrace, 10*time.Second)
 	return p
+}
+
+func positiveOr[T int | time.Duration](value, fallback T) T {
+	if value > 0 {
+		return value
+	}
+	return fallback
 }
 
 // Ready is what a driver says about itself once it can take executors.

@@ -31,14 +31,20 @@ type Result struct {
 
 	// permanent says that another attempt would be of no use.
 	permanent bool
+	// killed says that a user stopped the application.
+	killed bool
 }
 
 func failure(code int, format string, args ...any) Result {
 	return Result{JobExitCode: code, ExitCode: code, Cause: fmt.Sprintf(format, args...)}
 }
 
-func (r Result) status() yarn.FinalStatus {
-	if r.ExitCode == 0 {
+// Status is the final status that YARN shows if this attempt is the last.
+func (r Result) Status() yarn.FinalStatus {
+	switch {
+	case r.killed:
+		return yarn.StatusKilled
+	case r.ExitCode == 0:
 		return yarn.StatusSucceeded
 	}
 	return yarn.StatusFailed
@@ -52,7 +58,10 @@ func (r Result) Diagnostics() string {
 	return fmt.Sprintf("Exit code %d: %s", r.JobExitCode, r.Cause)
 }
 
-var diagnosticsPattern = regexp.MustCompile(`^Exit code (\d{1,3})(?:: |\s*$)`)
+// recoveryNotes matches what RMAppAttemptImpl puts before an attempt's diagnostics at each restart of the ResourceManager.
+const recoveryNotes = `^(?:Attempt recovered after RM restart)*`
+
+var diagnosticsPattern = regexp.MustCompile(recoveryNotes + `Exit code (\d{1,3})(?:: |\s*$)`)
 
 // ParseDiagnostics undoes [Result.Diagnostics]. ok is false for any other
 // text, as when YARN itself ended the application.
@@ -65,8 +74,8 @@ func ParseDiagnostics(diagnostics string) (jobExitCode int, cause string, ok boo
 	return jobExitCode, diagnostics[len(m[0]):], true
 }
 
-// abbreviate returns valid UTF-8 of at most limit bytes. It cuts the middle,
-// since a stack trace has its root cause at the end.
+// abbreviate returns valid UTF-8 of at most limit bytes, except that the exit code
+// always stays. It cuts the middle, since a stack trace has its root cause at the end.
 func abbreviate(text string, limit int) string {
 	const gap = "\n[...]\n"
 	text = strings.ToValidUTF8(text, "\uFFFD")

@@ -30,21 +30,25 @@ func Run(ctx context.Context, options Options) Result {
 	if options.Logger == nil {
 		options.Logger = zap.NewNop()
 	}
+	if options.Monitor == nil {
+		options.Monitor = NewMonitor()
+	}
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	l := &loop{
-		Options:     options,
-		ctx:         work,
-		events:      make(chan event),
-		outbox:      make(chan handoff.Message, outboxSize),
-		stops:       make(chan stopDriver, 3), // the machine asks twice at most, and once more when terminated
-		launchSlots: make(chan struct{}, policy.ParallelLaunches),
-		driverDone:  make(chan struct{}),
+		Options:    options,
+		ctx:        work,
+		events:     make(chan event),
+		outbox:     make(chan handoff.Message, outboxSize),
+		stops:      make(chan stopDriver, 3), // the machine asks twice at most, and once more when terminated
+		driverDone: make(chan struct{}),
 	}
 	defer l.workers.Wait()
 	defer abandon()
 
 	l.spawn(l.runDriver)
-	result := l.drive(ctx, newMachine(time.Now(), policy))
+	m := newMachine(time.Now(), policy)
+	result := l.drive(ctx, m)
+	l.Monitor.end(m.status(time.Now()))
 	select {
 	case <-l.driverDone:
 	case <-time.After(terminationGrace):
@@ -60,10 +64,9 @@ type loop struct {
 	workers sync.WaitGroup
 	events  chan event
 
-	outbox      chan handoff.Message
-	stops       chan stopDriver
-	driverDone  chan struct{}
-	launchSlots chan struct{}
+	outbox     chan handoff.Message
+	stops      chan stopDriver
+	driverDone chan struct{}
 }
 
 // drive feeds the machine until it exits. It blocks on nothing but the next event.
@@ -77,17 +80,27 @@ func (l *loop) drive(ctx context.Context, m *machine) Result {
 		case ev = <-l.events:
 		case <-timer.C:
 			ev = timePassed{}
+		case reason := <-l.Monitor.stops:
+			ev = stopRequested{reason}
+		case reply := <-l.Monitor.questions:
+			reply <- m.status(time.Now())
+			continue
 		case <-ctx.Done():
+		}
+		// TERM goes before any event that it may have caused.
+		if ctx.Err() != nil {
 			ev = terminated{}
 		}
 		log.event(ev)
-		for _, a := range m.step(time.Now(), ev) {
+		now := time.Now()
+		for _, a := range m.step(now, ev) {
 			log.action(a)
 			if last, ok := a.(exit); ok {
 				return last.result
 			}
 			l.perform(a)
 		}
+		l.Monitor.publish(m.summary(now))
 		if deadline := m.deadline(); deadline.IsZero() {
 			timer.Stop()
 		} else {
@@ -157,6 +170,7 @@ func (l *loop) runDriver() event {
 	return l.Driver.run(l.ctx, link{
 		deliver: func(message handoff.Message) { l.post(driverSaid{message, l.racks(preferredHosts(message))}) },
 		broke:   func(err error) { l.post(handoffBroke{err}) },
+		dropped: func() { l.post(connectionDropped{}) },
 		outbox:  l.outbox,
 		stops:   l.stops,
 	})
@@ -191,12 +205,6 @@ func (l *loop) allocate(request yarn.AllocateRequest) event {
 }
 
 func (l *loop) launch(a launch) error {
-	select {
-	case l.launchSlots <- struct{}{}:
-		defer func() { <-l.launchSlots }()
-	case <-l.ctx.Done():
-		return l.ctx.Err()
-	}
 	launchContext, err := a.executors.LaunchContext(a.profile, a.executor, a.credentials)
 	if err != nil {
 		return err

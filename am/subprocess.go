@@ -33,13 +33,12 @@ type Subprocess struct {
 	Err error
 }
 
-// drainLimit is how long after the driver's exit its last messages may take
-// to read. It matters only when a child of the driver holds the FIFO open.
-const drainLimit = time.Second
-
 func (s Subprocess) run(ctx context.Context, link link) driverGone {
 	if s.Err != nil {
 		return notStarted(s.Err)
+	}
+	if len(s.Command) == 0 {
+		return notStarted(errors.New("its command is empty"))
 	}
 	toAM, err := openFIFO(filepath.Join(s.PrivateDir, "to-am"))
 	if err != nil {
@@ -70,12 +69,12 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 		explained bool
 	)
 	pumps.Go(func() {
-		err := receive(toAM.reader, func(message handoff.Message) {
+		err := receive(&drainer{pipe: toAM.reader}, func(message handoff.Message) {
 			_, isOutcome := message.(handoff.Outcome)
 			explained = explained || isOutcome
 			link.deliver(message)
 		})
-		if err != nil && exited.Err() == nil {
+		if err != nil {
 			link.broke(err)
 		}
 	})
@@ -89,8 +88,7 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 	_ = cmd.Wait() // ProcessState tells the rest
 	markExited()
 	fromAM.close()
-	_ = toAM.writer.Close()
-	_ = toAM.reader.SetReadDeadline(time.Now().Add(drainLimit))
+	_ = toAM.reader.SetReadDeadline(time.Now())
 	pumps.Wait()
 
 	gone := describeExit(cmd.ProcessState)
@@ -133,37 +131,4 @@ func describeExit(state *os.ProcessState) driverGone {
 		}
 	}
 	return driverGone{exitCode: state.ExitCode()}
-}
-
-// fifo is a named pipe with both ends held open, so that nobody's open of it
-// blocks, and a wrapper script's brief open and close does not end the stream.
-type fifo struct {
-	path           string
-	reader, writer *os.File
-}
-
-func openFIFO(path string) (*fifo, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Mkfifo(path, 0o600); err != nil {
-		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
-	}
-	reader, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	writer, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, errors.Join(err, reader.Close())
-	}
-	return &fifo{path: path, reader: reader, writer: writer}, nil
-}
-
-// close may be called more than once.
-func (f *fifo) close() {
-	_ = f.writer.Close()
-	_ = f.reader.Close()
-	_ = os.Remove(f.path)
 }
