@@ -59,6 +59,7 @@ var layouts = byKind(
 			text("ui_filter", &m.UIFilter),
 			textMap("ui_filter_param", &m.UIFilterParams),
 			text("proxy_base", &m.ProxyBase),
+			textMap("setting", &m.Settings),
 		}
 	}),
 	describe(func(m *Restarted) []field { return []field{number("attempt", &m.Attempt)} }),

@@ -53,6 +53,7 @@ var samples = []Message{
 	Accepted{
 		Application: "application_1700000000000_0001", UIFilter: "com.example.Filter",
 		UIFilterParams: map[string]string{"PROXY_HOSTS": "rm1,rm2"}, ProxyBase: "/proxy/application_1700000000000_0001",
+		Settings: map[string]string{"spark.yarn.secondary.jars": "a.jar,b.jar"},
 	},
 	Restarted{Attempt: 2},
 	Ended{Succeeded: true, Cause: "the application has finished"},

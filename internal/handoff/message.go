@@ -139,6 +139,9 @@ type Accepted struct {
 	UIFilterParams map[string]string
 	// ProxyBase is the path of those pages on YARN's proxy.
 	ProxyBase string
+	// Settings are added to the driver's own, which executors fetch. Staging yields some,
+	// such as spark.yarn.secondary.jars, without which executors miss the jars of --jars.
+	Settings map[string]string
 }
 
 // Restarted says that a new attempt has begun and that all earlier executors are dead. The driver sends Ready again.
