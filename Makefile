@@ -34,9 +34,10 @@ downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spa
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build static binaries into bin/
+build: ## Build static binaries, and copy the bridge, into bin/
 	@deploy/require go
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+	cp $(BRIDGE_JAR) bin/
 
 demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark
 	@deploy/require go python3 $(if $(SPARK_HOME),java,spark-java)

@@ -3,6 +3,7 @@ package launcher
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -47,6 +48,15 @@ func statusOf(report yarn.Report) Status {
 	return status
 }
 
+// describeEnd says in a sentence or more how the application ended.
+func (s Status) describeEnd() string {
+	how := s.State.String()
+	if s.State == yarn.StateFinished {
+		how = s.FinalStatus.String()
+	}
+	return strings.TrimSpace(fmt.Sprintf("%v has ended as %s. %s", s.ID, how, s.Cause))
+}
+
 // ID returns the application's id.
 func (a *Application) ID() yarn.ApplicationID { return a.id }
 
@@ -75,6 +85,11 @@ func (a *Application) Kill(ctx context.Context) error {
 // onChange, if not nil, is called with the first status and whenever the state or the attempt changes.
 // The submitter's own handle also removes what a killed application has left in staging.
 func (a *Application) Wait(ctx context.Context, onChange func(Status)) (Status, error) {
+	return a.await(ctx, onChange, func(Status) bool { return false })
+}
+
+// await is Wait, except that it also returns the first status that is enough.
+func (a *Application) await(ctx context.Context, onChange func(Status), enough func(Status) bool) (Status, error) {
 	var last Status
 	for started := time.Now(); ; {
 		report, err := a.rm.Report(ctx, a.id)
@@ -91,6 +106,9 @@ func (a *Application) Wait(ctx context.Context, onChange func(Status)) (Status, 
 		}
 		if last = status; status.State.Ended() {
 			a.cleanUp(ctx)
+			return status, nil
+		}
+		if enough(status) {
 			return status, nil
 		}
 		select {

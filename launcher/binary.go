@@ -11,26 +11,26 @@ import (
 	"github.com/bobbin/bobbin/internal/version"
 )
 
-// findAM returns the path of an ApplicationMaster's binary: the configured one,
-// or the one beside this program. thisMachine says that the nodes are like it.
-func findAM(name, configured string, thisMachine bool) (string, error) {
-	path := configured
-	if path == "" {
+// findAM returns the path of an ApplicationMaster's binary: in dir, or if that is
+// empty, beside this program. thisMachine says that the nodes are like it.
+func findAM(name, dir string, thisMachine bool) (string, error) {
+	if dir == "" {
 		self, err := os.Executable()
 		if err == nil {
 			self, err = filepath.EvalSymlinks(self)
 		}
 		if err != nil {
-			return "", fmt.Errorf("find this program's own folder: %w; set spark.bobbin.amBinary", err)
+			return "", fmt.Errorf("find this program's own folder: %w; set spark.bobbin.amDir", err)
 		}
-		path = filepath.Join(filepath.Dir(self), name)
+		dir = filepath.Dir(self)
 	}
+	path := filepath.Join(dir, name)
 	info, err := buildinfo.ReadFile(path)
 	if err == nil {
 		err = checkAM(info, name, version.Current(), thisMachine)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s cannot be the ApplicationMaster: %w; put Bobbin's %s there, or set spark.bobbin.amBinary", path, err, name)
+		return "", fmt.Errorf("%s cannot be the ApplicationMaster: %w; put Bobbin's %s there, or set spark.bobbin.amDir", path, err, name)
 	}
 	return path, nil
 }

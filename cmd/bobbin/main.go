@@ -27,7 +27,7 @@ func run() int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(submitCommand(), statusCommand(), killCommand(), listCommand())
+	root.AddCommand(submitCommand(), statusCommand(), killCommand(), listCommand(), shimCommand(), sparkSubmitCommand(), attachCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0

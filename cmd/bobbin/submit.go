@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,10 +46,16 @@ func submitCommand() *cobra.Command {
 }
 
 func submitOrHandOver(ctx context.Context, line spark.CommandLine, args []string) error {
+	switch driver, err := clientProcess(ctx, line, args, spark.ParseEnv(os.Environ())); {
+	case err != nil:
+		return err
+	case driver != nil:
+		return become(driver.Command, driver.Env.Pairs())
+	}
 	_, err := submit(ctx, line, launcher.Options{})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		say("handing this job to Spark's own spark-submit: %s", needsSpark.Reason)
-		return become(needsSpark.SparkSubmit, args)
+		return become(append([]string{needsSpark.SparkSubmit}, args...), os.Environ())
 	}
 	return err
 }
@@ -59,13 +66,16 @@ func sparkVersion(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return become(spark.SubmitScript(home), []string{"--version"})
+	return become([]string{spark.SubmitScript(home), "--version"}, os.Environ())
 }
 
 // become replaces this process with a program. It returns only if that fails.
-func become(program string, args []string) error {
-	err := syscall.Exec(program, append([]string{program}, args...), os.Environ())
-	return fmt.Errorf("run %s: %w", program, err)
+func become(command, env []string) error {
+	program, err := exec.LookPath(command[0])
+	if err == nil {
+		err = syscall.Exec(program, command, env)
+	}
+	return fmt.Errorf("run %s: %w", command[0], err)
 }
 
 // submit returns the job's last status, if it was waited for, beside any error.

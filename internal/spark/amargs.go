@@ -15,6 +15,8 @@ type AMArgs struct {
 	PropertiesFile, DistCacheConf string
 	// LogDir is the container's log folder. It is our addition, as is --args-file.
 	LogDir string
+	// Attach and SparkVersion are for executor-launcher, whose container has neither a driver nor Spark's jars.
+	Attach, SparkVersion string
 }
 
 // AMUsage describes the arguments.
@@ -33,10 +35,24 @@ YARN starts this program; to run a job, use bobbin submit.
   --args-file FILE         more of these arguments, each ended by a NUL byte
 `
 
+// LauncherUsage describes the arguments of the client-mode ApplicationMaster.
+const LauncherUsage = `usage: executor-launcher --attach HOST:PORT --spark-version VERSION [flags]
+
+YARN starts this program; to run a job, use bobbin submit.
+
+  --attach HOST:PORT       where bobbin attach listens, beside the driver
+  --spark-version VERSION  the driver's release of Spark
+  --properties-file FILE   Spark's settings
+  --dist-cache-conf FILE   the files that executors get
+  --log-dir DIR            the container's log folder (default: the first of $LOG_DIRS)
+  --args-file FILE         more of these arguments, each ended by a NUL byte
+`
+
 func (a *AMArgs) fields() map[string]*string {
 	return map[string]*string{
 		"--class": &a.Class, "--jar": &a.Jar, "--primary-py-file": &a.PyFile, "--primary-r-file": &a.RFile,
 		"--properties-file": &a.PropertiesFile, "--dist-cache-conf": &a.DistCacheConf, "--log-dir": &a.LogDir,
+		"--attach": &a.Attach, "--spark-version": &a.SparkVersion,
 	}
 }
 
@@ -50,6 +66,18 @@ func ParseAMArgs(args []string) (AMArgs, error) {
 		return a, errors.New("--class is missing")
 	case a.PyFile != "" && a.RFile != "":
 		return a, errors.New("--primary-py-file and --primary-r-file cannot both be given")
+	}
+	return a, nil
+}
+
+// ParseLauncherArgs reads the client-mode ApplicationMaster's command line.
+func ParseLauncherArgs(args []string) (AMArgs, error) {
+	var a AMArgs
+	switch err := a.parse(args, true); {
+	case err != nil:
+		return a, err
+	case a.Attach == "" || a.SparkVersion == "":
+		return a, errors.New("--attach and --spark-version are both needed")
 	}
 	return a, nil
 }

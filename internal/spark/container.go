@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -30,6 +29,8 @@ type Container struct {
 	attempt yarn.AttemptID
 	logDir  string
 	node    launchscript.Node
+	// files are the executors', where they are known without reading args.DistCacheConf.
+	files map[string]yarn.LocalResource
 }
 
 // OpenContainer reads the application in the working directory, which env names in PWD.
@@ -143,14 +144,32 @@ func (c *Container) driverClassPath() []string {
 	return splitList(joinPaths(c.node.Value(joinPaths(c.classPath("driver", c.Hadoop)...)), c.env["CLASSPATH"]), ":")
 }
 
+// release returns the driver's release of Spark.
+func (c *Container) release() (release, error) {
+	if !c.clientMode() {
+		return c.findRelease(c.driverClassPath())
+	}
+	r, ok := parseRelease(c.args.SparkVersion)
+	if !ok {
+		return r, fmt.Errorf("%q is not a version of Spark", c.args.SparkVersion)
+	}
+	return r, nil
+}
+
+func (c *Container) clientMode() bool { return c.args.SparkVersion != "" }
+
 // Plan returns what the executors of a driver that is ready are to be. It goes
 // by the driver's live settings, so what the user's code has set counts.
 func (c *Container) Plan(ctx context.Context, fileSystems *filesystem.Set, ready am.Ready) (am.Plan, error) {
-	release, err := c.findRelease(c.driverClassPath())
+	release, err := c.release()
 	if err != nil {
 		return am.Plan{}, err
 	}
-	live := reader{settings: maps.Clone(ready.Settings), env: c.env}
+	live := reader{settings: ready.Settings, env: c.env}
+	if c.clientMode() {
+		// These were live when they were submitted, and staging has added to them since.
+		live.settings = c.settings
+	}
 	plan, executors := live.executorPlan(release, c.Hadoop, c.User())
 	executors.bind(c.attempt.Application, ready.Host, ready.Port)
 	plan.FinalURL = live.historyURL(c.Hadoop, c.attempt)
@@ -166,7 +185,7 @@ func (c *Container) Plan(ctx context.Context, fileSystems *filesystem.Set, ready
 
 func (c *Container) executorFiles(ctx context.Context, fileSystems *filesystem.Set) (map[string]yarn.LocalResource, error) {
 	if c.args.DistCacheConf == "" {
-		return map[string]yarn.LocalResource{}, nil
+		return c.files, nil
 	}
 	settings, err := readSettingsFile(c.args.DistCacheConf)
 	if err != nil {

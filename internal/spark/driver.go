@@ -36,7 +36,7 @@ func (c *Container) Driver(privateDir string) (am.Subprocess, error) {
 		return am.Subprocess{}, err
 	}
 
-	bridgeJar, settingsFile := filepath.Join(privateDir, "bobbin-bridge.jar"), filepath.Join(privateDir, "driver.properties")
+	bridgeJar, settingsFile := filepath.Join(privateDir, bridgeJarName), filepath.Join(privateDir, "driver.properties")
 	err = errors.Join(
 		os.WriteFile(bridgeJar, bridge.Jar(), 0o600),
 		os.WriteFile(settingsFile, properties.Format(c.driverSettings(release)), 0o600))

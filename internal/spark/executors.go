@@ -135,8 +135,11 @@ func (r *reader) executorEnv(hadoop *site.Config) Env {
 
 func (e *executors) bind(app yarn.ApplicationID, driverHost string, driverPort int) {
 	e.appID = app.String()
-	e.driverURL = "spark://CoarseGrainedScheduler@" + net.JoinHostPort(strings.Trim(driverHost, "[]"), strconv.Itoa(driverPort))
+	e.driverURL = "spark://CoarseGrainedScheduler@" + net.JoinHostPort(unbracket(driverHost), strconv.Itoa(driverPort))
 }
+
+// unbracket undoes the brackets in which Spark keeps an IPv6 address.
+func unbracket(host string) string { return strings.Trim(host, "[]") }
 
 func (e *executors) Size(profile am.Profile) yarn.Resource {
 	return e.sizes.of(profile.ID, profile.Resources).container()

@@ -50,6 +50,9 @@ func (j *Job) handOverIfUnsupported(err error) error {
 }
 
 func (f *finder) findApplication() error {
+	if f.client { // the driver serves it to its executors
+		return nil
+	}
 	if f.request.File == noResource {
 		if f.request.Class == "" {
 			return fmt.Errorf("%s has no main class; give one with --class", noResource)
@@ -139,7 +142,9 @@ func (f *finder) findPython() error {
 	if err != nil {
 		return err
 	}
-	f.settings["spark.submit.pyFiles"] = joinLocations(given)
+	if !f.client {
+		f.settings["spark.submit.pyFiles"] = joinLocations(given)
+	}
 
 	var modules, others []string
 	for _, at := range slices.Concat(pyspark, given) {
@@ -205,8 +210,13 @@ func (f *finder) findSpark() error {
 
 // merge moves the files under key to YARN's own key for them, and returns all that are there.
 func (f *finder) merge(flag, key, yarnKey string) ([]location, error) {
-	found, err := f.expand(flag, slices.Concat(f.list(yarnKey), f.list(key)))
-	delete(f.settings, key)
+	names := f.list(yarnKey)
+	// In client mode spark-submit has moved the flags' files, and the driver serves what is left under key.
+	if !f.client {
+		names = append(names, f.list(key)...)
+		delete(f.settings, key)
+	}
+	found, err := f.expand(flag, names)
 	delete(f.settings, yarnKey)
 	f.settings.setDefault(yarnKey, joinLocations(found))
 	return found, err

@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -16,43 +17,63 @@ type HandoverError struct {
 
 func (e *HandoverError) Error() string { return "this job needs Spark's own spark-submit: " + e.Reason }
 
-// SubmitScript returns the path of spark-submit in a Spark installation.
-func SubmitScript(home string) string { return filepath.Join(home, "bin", "spark-submit") }
+// SubmitScript returns the path of Spark's own spark-submit, also if home is a shim.
+func SubmitScript(home string) string {
+	if stock := filepath.Join(home, shimStockLink, "bin", "spark-submit"); isFile(stock) {
+		return stock
+	}
+	return filepath.Join(home, "bin", "spark-submit")
+}
 
 func (j *Job) handOver(reason string) error {
 	return &HandoverError{Reason: reason, SparkSubmit: SubmitScript(j.home)}
 }
 
-// handedOverKeys are the settings that the native path cannot honour, with what they call for.
-var handedOverKeys = map[string]string{
-	"spark.remote":                 "Spark Connect",
-	"spark.jars.packages":          "Ivy",
-	"spark.jars.ivySettings":       "Ivy",
-	"spark.kerberos.keytab":        "a Kerberos login",
-	"spark.kerberos.principal":     "a Kerberos login",
-	"spark.yarn.am.tokenConfRegex": "delegation tokens",
-}
+// Each of the methods below returns "" if it has nothing against the native path.
 
-// reasonToHandOver returns "" if the settings ask for nothing beyond the native path.
-func (j *Job) reasonToHandOver() string {
-	for _, key := range sortedKeys(handedOverKeys) {
-		if value, foundAs := j.lookup(key); value != "" {
-			return fmt.Sprintf("%s calls for %s", foundAs, handedOverKeys[key])
-		}
-	}
+func (j *Job) reasonNotOnYARN() string {
 	switch master := j.text("spark.master"); {
+	case !j.bool("spark.bobbin.enabled", true):
+		return "spark.bobbin.enabled is false"
+	case j.text("spark.remote") != "":
+		return "spark.remote calls for Spark Connect"
 	case master == "":
 		return "no master is given, which means a local run"
 	case master != "yarn":
 		return fmt.Sprintf("the master is %q, not yarn", master)
+	}
+	return ""
+}
+
+// reasonNotInCluster is about what a client-mode driver's own JVM does, and that we cannot do for one in the cluster.
+func (j *Job) reasonNotInCluster() string {
+	switch {
 	case j.text("spark.submit.deployMode") != "cluster":
 		return "the deploy mode is not cluster"
-	case j.request.ProxyUser != "":
-		return "it runs as a proxy user"
 	case strings.EqualFold(filepath.Ext(j.request.File), ".r"):
 		return "it is an R application"
+	}
+	return j.reasonIn("Ivy", "spark.jars.packages", "spark.jars.ivySettings")
+}
+
+func (j *Job) reasonToHandOver() string {
+	switch {
+	case j.request.ProxyUser != "":
+		return "it runs as a proxy user"
 	case j.env["_SPARK_LAUNCHER_PORT"] != "" || j.has("spark.launcher.port"):
 		return "a SparkLauncher waits for its reports"
+	}
+	return cmp.Or(
+		j.reasonIn("a Kerberos login", "spark.kerberos.keytab", "spark.kerberos.principal"),
+		j.reasonIn("delegation tokens", "spark.yarn.am.tokenConfRegex"))
+}
+
+// reasonIn names the first of keys that is set.
+func (j *Job) reasonIn(need string, keys ...string) string {
+	for _, key := range keys {
+		if value, foundAs := j.lookup(key); value != "" {
+			return fmt.Sprintf("%s calls for %s", foundAs, need)
+		}
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // Job is an application on its way to YARN. Its steps are NewJob, FindFiles, Fit and Stage.
@@ -25,10 +26,13 @@ type Job struct {
 	// Warnings are for the user. FindFiles may add some.
 	Warnings []string
 
-	request  Request
+	request Request
+	// client says that the driver is running already, outside the cluster.
+	client   bool
 	home     string
 	release  release
 	siteDirs []string
+	yarnSite site.YARN
 
 	// What FindFiles found.
 	files      []shippedFile
@@ -36,6 +40,8 @@ type Job struct {
 	pythonPath string
 	// largestMB is what Fit was told.
 	largestMB int64
+	// executorFiles is what Stage staged for executors.
+	executorFiles map[string]yarn.LocalResource
 }
 
 // StagingOptions say where and how a job's files are kept.
@@ -43,8 +49,8 @@ type StagingOptions struct {
 	Replication int
 	// Preserve keeps the application's folder after it has ended.
 	Preserve bool
-	// AM is the path of the ApplicationMaster's binary, if the settings name one.
-	AM string
+	// AMDir is the folder of the ApplicationMasters' binaries, if the settings name one.
+	AMDir string
 }
 
 // WaitingOptions say how a submitter follows the job.
@@ -62,32 +68,45 @@ const noResource = "spark-internal"
 // NewJob gathers a job's settings and checks all that can be checked without
 // a cluster. A job that only Spark's own code can submit gives a *HandoverError.
 func NewJob(ctx context.Context, request Request, env Env) (*Job, error) {
+	j, err := newJob(ctx, request, env)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.gatherSettings(); err != nil {
+		return nil, err
+	}
+	if reason := cmp.Or(j.reasonNotOnYARN(), j.reasonNotInCluster()); reason != "" {
+		return nil, j.handOver(reason)
+	}
+	j.checkRequest()
+	return j, j.prepare()
+}
+
+func newJob(ctx context.Context, request Request, env Env) (*Job, error) {
 	home, err := FindHome(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	env = maps.Clone(env)
 	env["SPARK_HOME"] = home
-	j := &Job{reader: reader{env: env}, request: request, home: home}
-	if err := j.gatherSettings(); err != nil {
-		return nil, err
-	}
+	return &Job{reader: reader{env: env}, request: request, home: home}, nil
+}
+
+// prepare goes on from the gathered settings, in either deploy mode.
+func (j *Job) prepare() (err error) {
 	if reason := j.reasonToHandOver(); reason != "" {
-		return nil, j.handOver(reason)
+		return j.handOver(reason)
 	}
-	if j.release, err = installedRelease(home); err != nil {
-		return nil, err
+	if j.release, err = installedRelease(j.home); err != nil {
+		return err
 	}
 	if err := j.loadSite(); err != nil {
-		return nil, err
+		return err
 	}
 	j.deriveSettings()
 	j.readOptions()
-	j.check()
-	if j.err != nil {
-		return nil, j.err
-	}
-	return j, nil
+	j.checkSettings()
+	return j.err
 }
 
 // settingVariables are the variables that stand in for settings that are not given.
@@ -156,8 +175,7 @@ func (j *Job) loadSite() (err error) {
 	}
 	j.overrideSite(j.Hadoop)
 
-	yarnSite, err := j.Hadoop.YARN()
-	if err == nil && yarnSite.Kerberos {
+	if j.yarnSite, err = j.Hadoop.YARN(); err == nil && j.yarnSite.Kerberos {
 		return j.handOver("the cluster uses Kerberos")
 	}
 	return err
@@ -181,16 +199,17 @@ func (j *Job) deriveSettings() {
 	if !j.release.bundlesHadoop() {
 		j.settings.setDefault("spark.yarn.populateHadoopClasspath", "true")
 	}
-	// The driver is on another machine, and on YARN it makes its own secret.
-	delete(j.settings, "spark.driver.host")
-	delete(j.settings, "spark.authenticate.secret")
+	if !j.client {
+		delete(j.settings, "spark.driver.host") // the driver will be on another machine
+	}
+	delete(j.settings, "spark.authenticate.secret") // on YARN a driver makes its own
 }
 
 func (j *Job) readOptions() {
 	j.Staging = StagingOptions{
 		Replication: j.int("spark.yarn.submit.file.replication", 0, 1),
 		Preserve:    j.bool("spark.yarn.preserve.staging.files", false),
-		AM:          j.text("spark.bobbin.amBinary"),
+		AMDir:       j.text("spark.bobbin.amDir"),
 	}
 	j.Waiting = WaitingOptions{
 		UntilEnd:       j.bool("spark.yarn.submit.waitAppCompletion", true),
@@ -200,15 +219,12 @@ func (j *Job) readOptions() {
 }
 
 // ownKeys are all of Bobbin's own settings.
-var ownKeys = []string{"spark.bobbin.amBinary", "spark.bobbin.amMemory", "spark.bobbin.connectTimeout"}
+var ownKeys = []string{
+	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.attachPorts", "spark.bobbin.binary",
+	"spark.bobbin.connectTimeout", "spark.bobbin.enabled",
+}
 
-// check reads what the ApplicationMaster will read, so that a mistake shows before anything is submitted.
-func (j *Job) check() {
-	for _, name := range sortedKeys(j.settings.withPrefix("spark.bobbin.")) {
-		if key := "spark.bobbin." + name; !slices.Contains(ownKeys, key) {
-			j.fail("%q is not one of Bobbin's settings, which are %s", key, strings.Join(ownKeys, ", "))
-		}
-	}
+func (j *Job) checkRequest() {
 	switch {
 	case j.request.File == "":
 		j.fail("no application is named: give its jar or Python file")
@@ -216,14 +232,28 @@ func (j *Job) check() {
 		j.fail("a shell cannot run in cluster mode; use --deploy-mode client")
 	case slices.ContainsFunc(j.request.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }):
 		j.fail("an argument holds a NUL byte, which no program can be given")
-	case strings.Contains(j.text("spark.executor.extraJavaOptions"), "-Dspark"):
+	}
+}
+
+// checkSettings reads what the ApplicationMaster will read, so that a mistake shows before anything is submitted.
+func (j *Job) checkSettings() {
+	for _, name := range sortedKeys(j.settings.withPrefix("spark.bobbin.")) {
+		if key := "spark.bobbin." + name; !slices.Contains(ownKeys, key) {
+			j.fail("%q is not one of Bobbin's settings, which are %s", key, strings.Join(ownKeys, ", "))
+		}
+	}
+	if strings.Contains(j.text("spark.executor.extraJavaOptions"), "-Dspark") {
 		j.fail("spark.executor.extraJavaOptions may not set Spark's own settings with -Dspark; use --conf")
 	}
-	j.javaOptions("driver")
-	j.classPath("driver", j.Hadoop)
+	if j.client {
+		j.checkClientSettings()
+	} else {
+		j.javaOptions("driver")
+		j.classPath("driver", j.Hadoop)
+	}
 	j.amEnv("", "")
 	j.describe("")
-	j.policy(site.YARN{})
+	j.policy(j.yarnSite)
 	j.executorPlan(j.release, j.Hadoop, "")
 }
 

@@ -17,18 +17,33 @@ import (
 type release struct {
 	major, minor int
 	version      string
+	scala        string
 	jars         []string
 }
 
-var coreJarPattern = regexp.MustCompile(`^spark-core_2\.\d+-((\d{1,3})\.(\d{1,3}).*)\.jar$`)
+var (
+	coreJarPattern = regexp.MustCompile(`^spark-core_(2\.\d+)-(.*)\.jar$`)
+	versionPattern = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})`)
+)
+
+// parseRelease returns a release without its jars.
+func parseRelease(version string) (r release, ok bool) {
+	m := versionPattern.FindStringSubmatch(version)
+	if m == nil {
+		return release{}, false
+	}
+	major, _ := strconv.Atoi(m[1]) // both are at most three digits
+	minor, _ := strconv.Atoi(m[2])
+	return release{major: major, minor: minor, version: version}, true
+}
 
 // findRelease recognises the release by the first core jar among jars.
 func findRelease(jars []string) (r release, found bool) {
 	for _, jar := range jars {
 		if m := coreJarPattern.FindStringSubmatch(filepath.Base(jar)); m != nil {
-			major, _ := strconv.Atoi(m[2]) // both are at most three digits
-			minor, _ := strconv.Atoi(m[3])
-			return release{major: major, minor: minor, version: m[1], jars: jars}, true
+			r, found = parseRelease(m[2])
+			r.scala, r.jars = m[1], jars
+			return r, found
 		}
 	}
 	return release{}, false

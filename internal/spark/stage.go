@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,14 +49,29 @@ type Target struct {
 	Area *staging.Area
 	// Dir is the folder of Area.
 	Dir url.URL
-	// AM is the path of the ApplicationMaster's binary.
+	// AM is the path of the binary that AMName names.
 	AM string
+	// Attach is where a client-mode driver's ApplicationMaster is to find it.
+	Attach string
+}
+
+// AMName returns the name of the program that is to be the job's ApplicationMaster, or "" if YARN is to start none.
+func (j *Job) AMName() string {
+	switch {
+	case j.unmanaged():
+		return ""
+	case j.client:
+		return "executor-launcher"
+	}
+	return "am"
 }
 
 // Stage uploads what the cluster does not have yet, and returns the submission that runs the job.
 func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
-	amLink := path.Join(bobbinLink, "am")
-	files := append([]shippedFile{{source: parseLocation(to.AM), link: amLink, driverOnly: true}}, j.files...)
+	files, amLink := slices.Clone(j.files), path.Join(bobbinLink, j.AMName())
+	if !j.unmanaged() {
+		files = append(files, shippedFile{source: parseLocation(to.AM), link: amLink, driverOnly: true})
+	}
 	if j.packSpark {
 		files = append(files, shippedFile{link: libsLink, archive: true})
 	}
@@ -72,7 +88,7 @@ func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
 			delete(cache.files, file.link)
 		}
 	}
-	packed, err := j.confArchive(j.amArgs(), cache)
+	packed, err := j.confArchive(j.amArgs(to.Attach), cache)
 	if err != nil {
 		return yarn.Submission{}, fmt.Errorf("pack the settings: %w", err)
 	}
@@ -81,10 +97,17 @@ func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
 		return yarn.Submission{}, err
 	}
 	conf.Archive = true
-	resources[confLink] = conf
+	resources[confLink], cache.files[confLink] = conf, conf
+	j.executorFiles = cache.files
 
 	submission := j.describe(to.User)
 	submission.ID = to.ID
+	if j.unmanaged() {
+		return submission, nil
+	}
+	if j.client {
+		resources = map[string]yarn.LocalResource{amLink: resources[amLink], confLink: conf}
+	}
 	// The ApplicationMaster's allowance never keeps out a driver that Spark would have fitted in.
 	submission.AMSize.MemoryMB = min(submission.AMSize.MemoryMB, j.largestMB)
 	submission.AM.Files = resources
@@ -130,7 +153,7 @@ func (j *Job) packedSpark() staging.Source {
 
 const pythonRunner = "org.apache.spark.deploy.PythonRunner"
 
-func (j *Job) amArgs() AMArgs {
+func (j *Job) amArgs(attach string) AMArgs {
 	args := AMArgs{
 		Class:          j.request.Class,
 		Args:           j.request.Args,
@@ -138,6 +161,8 @@ func (j *Job) amArgs() AMArgs {
 		DistCacheConf:  path.Join(confLink, distCacheEntry),
 	}
 	switch at := parseLocation(j.request.File); {
+	case j.client:
+		args.Attach, args.SparkVersion = attach, j.release.version
 	case j.isPython() && at.onEveryNode():
 		args.Class, args.PyFile = pythonRunner, at.url.Path
 	case j.isPython():

@@ -17,13 +17,13 @@ func (j *Job) describe(user string) yarn.Submission {
 		Type:                 cmp.Or(j.text("spark.yarn.applicationType"), "SPARK"),
 		Queue:                j.Queue(),
 		Priority:             j.int("spark.yarn.priority", 0, math.MinInt32),
-		AMSize:               j.jvmSize("driver").container(),
+		AMSize:               j.amSize(),
+		Unmanaged:            j.unmanaged(),
 		AMNodeLabel:          j.text("spark.yarn.am.nodeLabelExpression"),
 		MaxAttempts:          j.int("spark.yarn.maxAppAttempts", 0, 1),
 		AttemptFailureWindow: j.duration("spark.yarn.am.attemptFailuresValidityInterval", 0),
 		RolledLogInclude:     j.text("spark.yarn.rolledLog.includePattern"),
 	}
-	submission.AMSize.MemoryMB += j.amAllowance()
 	if submission.RolledLogInclude != "" {
 		submission.RolledLogExclude = j.text("spark.yarn.rolledLog.excludePattern")
 	}
@@ -35,16 +35,29 @@ func (j *Job) describe(user string) yarn.Submission {
 	return submission
 }
 
+func (j *Job) amSize() yarn.Resource {
+	if j.client {
+		return j.launcherSize()
+	}
+	size := j.jvmSize("driver").container()
+	size.MemoryMB += j.amAllowance()
+	return size
+}
+
 // amEnv returns the environment of the ApplicationMaster, which its driver inherits.
 func (j *Job) amEnv(user, stagingDir string) Env {
 	env := j.containerEnv("spark.yarn.appMasterEnv.")
 	env[envStagingDir] = stagingDir
 	env[envUser] = cmp.Or(env[envUser], j.env[envUser], user)
 	env[envPreferIPv6] = cmp.Or(env[envPreferIPv6], "false")
+	Settings(env).setDefault(envDistClassPath, j.env[envDistClassPath])
+	if j.client {
+		return env
+	}
 	if j.pythonPath != "" {
 		env["PYTHONPATH"] = joinPaths(env["PYTHONPATH"], j.pythonPath)
 	}
-	for _, name := range []string{"PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON", "PYTHONHASHSEED", envDistClassPath} {
+	for _, name := range []string{"PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON", "PYTHONHASHSEED"} {
 		Settings(env).setDefault(name, j.env[name])
 	}
 	return env
@@ -53,7 +66,14 @@ func (j *Job) amEnv(user, stagingDir string) Env {
 // Fit refuses a job whose driver or executors are larger than the cluster's largest container.
 func (j *Job) Fit(largest yarn.Resource) error {
 	j.largestMB = largest.MemoryMB
-	return cmp.Or(j.jvmSize("driver").fit("driver", largest), j.executorSizes().standard.fit("executor", largest))
+	if size := j.amSize(); j.client && (size.MemoryMB > largest.MemoryMB || size.VCores > largest.VCores) {
+		return fmt.Errorf("the ApplicationMaster needs %d MB and %d cores, but the cluster's largest container has %d MB and %d cores; "+
+			"lower spark.yarn.am.memory or spark.yarn.am.cores", size.MemoryMB, size.VCores, largest.MemoryMB, largest.VCores)
+	}
+	if err := j.jvmSize("driver").fit("driver", largest); err != nil && !j.client {
+		return err
+	}
+	return j.executorSizes().standard.fit("executor", largest)
 }
 
 func (s jvmSize) fit(role string, largest yarn.Resource) error {

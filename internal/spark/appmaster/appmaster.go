@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/spark"
@@ -40,10 +41,11 @@ type attempt struct {
 	tokens  credentials.Set
 	amToken yarn.Token
 	log     *zap.Logger
+	// unmanaged says that this is the only attempt there will be.
+	unmanaged bool
 }
 
-// RunDriver runs the application's driver in this container. An error means
-// that the attempt could not even begin, and the ResourceManager has not been told.
+// RunDriver runs the application's driver in this container.
 func RunDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Result, error) {
 	a, err := open(args, env)
 	if err != nil {
@@ -98,7 +100,9 @@ func (a *attempt) prepareDriver(workDir string) (am.Subprocess, error) {
 	}
 	env := spark.ParseEnv(driver.Env)
 	delete(env, envTokenFile)
-	if tokens := a.tokens.ForContainers().Marshal(); len(tokens) > 0 {
+	allowed := a.tokens.ForContainers()
+	delete(allowed.Secrets, control.SecretAlias)
+	if tokens := allowed.Marshal(); len(tokens) > 0 {
 		env[envTokenFile] = filepath.Join(privateDir, "tokens")
 		err = os.WriteFile(env[envTokenFile], tokens, 0o600)
 	}
@@ -138,6 +142,9 @@ func (a *attempt) client() *rmclient.Client {
 }
 
 func (a *attempt) isLast(ctx context.Context) bool {
+	if a.unmanaged {
+		return true
+	}
 	var earlier []yarn.AttemptReport
 	if a.id.Number > 1 {
 		rm := a.client()

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/launcher"
+)
+
+// clientProcess returns the process of a driver that is to run on this machine, or nil for any other job.
+func clientProcess(ctx context.Context, line spark.CommandLine, args []string, env spark.Env) (*spark.Process, error) {
+	env, err := env.WithSparkEnv(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if here, err := spark.RunsHere(ctx, line.Request, env); err != nil || !here {
+		return nil, err
+	}
+	self, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	process, err := spark.ClientJVM{Line: line, Args: args, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
+	return &process, err
+}
+
+func executable() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find this program's own path: %w", err)
+	}
+	return filepath.EvalSymlinks(self)
+}
+
+func attachCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "attach",
+		Short:  "Connect a client-mode driver to YARN; the driver runs this itself",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return attach(cmd.Context()) },
+	}
+}
+
+func attach(ctx context.Context) error {
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+		return errors.New("attach is for a Spark driver to run; to run a job, use bobbin submit")
+	}
+	// Ctrl-C in a shell signals its whole group, and means "cancel this query".
+	_, _ = syscall.Setsid() // it fails only for the leader of a group, which is out of the shell's already
+	// The application has yet to be ended when the driver's pipes break.
+	signal.Ignore(syscall.SIGPIPE)
+
+	l, err := launcher.New(ctx, launcher.Options{Log: func(line string) { say("%s", line) }})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return l.Attach(ctx, struct {
+		io.Reader
+		io.WriteCloser
+	}{os.Stdin, os.Stdout})
+}

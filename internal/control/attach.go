@@ -1,0 +1,104 @@
+package control
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strconv"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	controlpb "github.com/bobbin/bobbin/proto/control"
+)
+
+const (
+	attemptKey = "attempt"
+	// chunkSize keeps every message well under gRPC's limit.
+	chunkSize = 256 << 10
+)
+
+// AttachServer waits, beside a client-mode driver, for its ApplicationMasters.
+type AttachServer struct{ *server }
+
+// ServeAttach calls accept, on a goroutine of its own, with each stream that an
+// ApplicationMaster opens. The stream lasts until either side closes it.
+func ServeAttach(key Key, host string, ports Ports, accept func(attempt int, stream io.ReadWriteCloser)) (AttachServer, error) {
+	s, err := serve(key, host, ports, func(registrar grpc.ServiceRegistrar) {
+		controlpb.RegisterAttachServer(registrar, attachService{accept: accept})
+	})
+	return AttachServer{s}, err
+}
+
+type attachService struct {
+	controlpb.UnimplementedAttachServer
+	accept func(int, io.ReadWriteCloser)
+}
+
+func (s attachService) Handoff(call controlpb.Attach_HandoffServer) error {
+	given := append(metadata.ValueFromIncomingContext(call.Context(), attemptKey), "")
+	attempt, err := strconv.Atoi(given[0])
+	if err != nil {
+		return status.Error(codes.InvalidArgument, "the attempt's number is missing")
+	}
+	ctx, hangUp := context.WithCancel(call.Context())
+	defer hangUp()
+	s.accept(attempt, &byteStream{call: call, hangUp: hangUp})
+	<-ctx.Done()
+	return nil
+}
+
+// DialAttach opens a stream to an AttachServer. It lasts until it is closed or ctx ends.
+// If nothing listens at the address, the error matches syscall.ECONNREFUSED.
+func DialAttach(ctx context.Context, key Key, address string, attempt int) (io.ReadWriteCloser, error) {
+	conn, err := dial(ctx, key, address)
+	if err != nil {
+		return nil, err
+	}
+	call, err := controlpb.NewAttachClient(conn).Handoff(metadata.AppendToOutgoingContext(ctx, attemptKey, strconv.Itoa(attempt)))
+	if err != nil {
+		conn.close()
+		return nil, err
+	}
+	return &byteStream{call: call, hangUp: conn.close}, nil
+}
+
+// byteStream is either end of a Handoff call. One goroutine may read while another writes.
+type byteStream struct {
+	call interface {
+		Send(*controlpb.Bytes) error
+		Recv() (*controlpb.Bytes, error)
+	}
+	hangUp func()
+	unread []byte
+}
+
+func (s *byteStream) Read(p []byte) (int, error) {
+	for len(s.unread) == 0 {
+		chunk, err := s.call.Recv()
+		if err != nil {
+			return 0, err
+		}
+		s.unread = chunk.GetData()
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *byteStream) Write(p []byte) (written int, err error) {
+	for chunk := range slices.Chunk(p, chunkSize) {
+		if err := s.call.Send(&controlpb.Bytes{Data: slices.Clone(chunk)}); err != nil {
+			return written, err
+		}
+		written += len(chunk)
+	}
+	return written, nil
+}
+
+func (s *byteStream) Close() error {
+	s.hangUp()
+	return nil
+}

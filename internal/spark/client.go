@@ -1,0 +1,102 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+
+	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/launchscript"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// NewClientJob is NewJob for a driver that is running already, outside the
+// cluster. Its live settings are final: Spark has merged flags and files into them.
+func NewClientJob(ctx context.Context, live Settings, env Env) (*Job, error) {
+	j, err := newJob(ctx, Request{}, env)
+	if err == nil {
+		_, err = env.SiteDirs()
+	}
+	if err != nil {
+		// Spark's own client can find both on the driver's class path.
+		return nil, &HandoverError{Reason: err.Error()}
+	}
+	j.client, j.settings = true, maps.Clone(live)
+	j.settings["spark.submit.deployMode"] = "client"
+	// spark-submit does not mark a Python program that chooses YARN only in its code.
+	if env["_PYSPARK_DRIVER_CONN_INFO_PATH"] != "" {
+		j.settings.setDefault("spark.yarn.isPython", "true")
+	}
+	return j, j.prepare()
+}
+
+func (j *Job) checkClientSettings() {
+	for _, key := range []string{"spark.yarn.am.extraJavaOptions", "spark.yarn.am.defaultJavaOptions", "spark.yarn.am.extraLibraryPath"} {
+		if j.text(key) != "" {
+			j.warn("%s has nothing to act on, since the ApplicationMaster is not a JVM", key)
+		}
+	}
+	j.AttachAddress()
+	j.OutcomeIfLost()
+}
+
+// unmanaged reports whether the ApplicationMaster is to run beside the driver.
+func (j *Job) unmanaged() bool { return j.client && j.bool("spark.yarn.unmanagedAM.enabled", false) }
+
+// launcherMemoryMB is far more than executor-launcher uses. A Go program maps
+// 1.3 GB that it never touches, and YARN may kill what maps over 2.1 times its container.
+const launcherMemoryMB = 640
+
+// launcherSize returns the container of a client-mode ApplicationMaster.
+func (r *reader) launcherSize() yarn.Resource {
+	size := yarn.Resource{MemoryMB: launcherMemoryMB, VCores: r.int("spark.yarn.am.cores", 1, 1), Custom: r.customResources("am")}
+	if r.has("spark.yarn.am.memory") || r.has("spark.yarn.am.memoryOverhead") {
+		heap := r.mebibytes("spark.yarn.am.memory", 512)
+		size.MemoryMB = heap + r.mebibytes("spark.yarn.am.memoryOverhead", max(heap/10, 384))
+	}
+	return size
+}
+
+// AttachAddress returns where to listen for the ApplicationMaster, and under
+// which name it can reach that. Both are those of the driver's own port.
+func (j *Job) AttachAddress() (bind, advertised string, ports control.Ports) {
+	advertised = j.text("spark.driver.host")
+	ports = read(&j.reader, "spark.bobbin.attachPorts", control.Ports{}, "a port or a range such as 7100-7199", control.ParsePorts)
+	return unbracket(cmp.Or(j.text("spark.driver.bindAddress"), advertised)), unbracket(advertised), ports
+}
+
+// exitDisconnected is the code of Spark's ApplicationMaster for a driver that vanished.
+const exitDisconnected = 17
+
+// OutcomeIfLost returns what YARN is told of a driver that vanishes without a word.
+func (j *Job) OutcomeIfLost() handoff.Outcome {
+	if !j.bool("spark.yarn.am.clientModeTreatDisconnectAsFailed", true) {
+		return handoff.Outcome{}
+	}
+	return handoff.Outcome{ExitCode: exitDisconnected, Cause: "The driver's process was killed, or crashed."}
+}
+
+// Accepted returns what a client-mode driver needs to know of its application.
+func (j *Job) Accepted(id yarn.ApplicationID) handoff.Accepted {
+	proxyBase := "/proxy/" + id.String()
+	// Executors ask their driver which jars were shipped.
+	settings := Settings{}
+	for _, key := range []string{"spark.yarn.secondary.jars", "spark.executorEnv.PYTHONPATH"} {
+		settings.setDefault(key, j.settings[key])
+	}
+	return handoff.Accepted{
+		Application: id.String(), ProxyBase: proxyBase, Settings: settings,
+		UIFilter: j.release.uiFilterClass(), UIFilterParams: uiFilterParams(j.yarnSite, proxyBase),
+	}
+}
+
+// Unmanaged returns a staged job as an ApplicationMaster in this process is to see it.
+func (j *Job) Unmanaged(attempt yarn.AttemptID, user string, stagingDir url.URL) *Container {
+	env := j.amEnv(user, stagingDir.String())
+	return &Container{
+		reader: reader{settings: j.settings, env: env}, Hadoop: j.Hadoop, YARN: j.yarnSite,
+		args: AMArgs{SparkVersion: j.release.version}, attempt: attempt, node: launchscript.Node{Env: env}, files: j.executorFiles,
+	}
+}

@@ -1,0 +1,98 @@
+package spark
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Process is a program to run in place of this one.
+type Process struct {
+	Command []string
+	Env     Env
+}
+
+// ClientJVM says how to start a driver on this machine.
+type ClientJVM struct {
+	// Line is Args, parsed.
+	Line CommandLine
+	Args []string
+	// Bobbin is the program that the bridge is to start.
+	Bobbin string
+	// Stderr gets what Spark has to say about the arguments.
+	Stderr io.Writer
+}
+
+// RunsHere reports whether the request is for a driver on this machine that may
+// turn out to want YARN. With no master named, its code can still choose that.
+func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
+	j, err := newJob(ctx, request, env)
+	if err != nil {
+		return false, err
+	}
+	if err := j.gatherSettings(); err != nil {
+		return false, err
+	}
+	j.settings.setDefault("spark.master", "yarn")
+	return j.text("spark.submit.deployMode") != "cluster" && j.reasonNotOnYARN() == "" && request.ProxyUser == "", j.err
+}
+
+// Process returns what Spark's scripts would run, with the bridge in front of the class path.
+// Spark's launcher library is asked for that command, since it differs with every release.
+func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
+	j, err := newJob(ctx, c.Line.Request, env)
+	if err != nil {
+		return Process{}, err
+	}
+	release, err := installedRelease(j.home)
+	if err != nil {
+		return Process{}, err
+	}
+	bridgeJar, err := localBridge(c.Bobbin)
+	if err != nil {
+		return Process{}, err
+	}
+	env = j.env
+	env["PYTHONHASHSEED"], env["SPARK_ENV_LOADED"], env["SPARK_CONF_DIR"] = "0", "1", env.confDir()
+	env["SPARK_SCALA_VERSION"], env["BOBBIN_BINARY"] = release.scala, c.Bobbin
+
+	java := "java"
+	if home := env["JAVA_HOME"]; home != "" {
+		java = filepath.Join(home, "bin", "java")
+	}
+	launcher := exec.CommandContext(ctx, java, slices.Concat(
+		[]string{"-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, strings.Fields(env["SPARK_LAUNCHER_OPTS"]),
+		[]string{"-cp", cmp.Or(release.jar("spark-launcher_"), "."), "org.apache.spark.launcher.Main", "org.apache.spark.deploy.SparkSubmit"},
+		c.Args)...)
+	launcher.Env, launcher.Stderr = env.Pairs(), c.Stderr
+	output, err := launcher.Output()
+	if err != nil {
+		return Process{}, fmt.Errorf("ask Spark for the driver's command: %w; check JAVA_HOME and the arguments", err)
+	}
+	command, err := parseLaunchCommand(output)
+	return Process{Command: withBridge(command, bridgeJar), Env: env}, err
+}
+
+// parseLaunchCommand reads a line that holds only a NUL byte, and then words that each end in one.
+func parseLaunchCommand(output []byte) ([]string, error) {
+	_, words, found := bytes.Cut(output, []byte("\x00\n"))
+	words, whole := bytes.CutSuffix(words, []byte{0})
+	if !found || !whole {
+		return nil, fmt.Errorf("ask Spark for the driver's command: it answered %q", output)
+	}
+	return strings.Split(string(words), "\x00"), nil
+}
+
+// withBridge leaves alone a command that starts no JVM. PySpark's shell is one: it comes back through spark-submit.
+func withBridge(command []string, bridgeJar string) []string {
+	if i := slices.Index(command, "-cp"); i > 0 && i+1 < len(command) && filepath.Base(command[i-1]) == "java" {
+		command[i+1] = joinPaths(bridgeJar, command[i+1])
+	}
+	return command
+}

@@ -1,0 +1,101 @@
+package spark
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// shimStockLink leads from a shim to the Spark that it stands for.
+const shimStockLink = ".stock-spark"
+
+// MakeShim makes dir a SPARK_HOME whose spark-submit runs the program bobbin.
+// All else in it leads to the Spark in home. An earlier shim in dir is brought up to date.
+func MakeShim(dir, home, bobbin string) error {
+	if stock, err := os.Readlink(filepath.Join(home, shimStockLink)); err == nil {
+		home = stock
+	}
+	if _, err := installedRelease(home); err != nil {
+		return err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if err := claimShim(dir); err != nil {
+		return err
+	}
+	links, scripts := map[string]string{shimStockLink: home, "conf": filepath.Join(home, "conf")}, map[string]string{}
+	entries, errTop := os.ReadDir(home)
+	programs, errBin := os.ReadDir(filepath.Join(home, "bin"))
+	if err := errors.Join(errTop, errBin); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		links[entry.Name()] = filepath.Join(home, entry.Name())
+	}
+	delete(links, "bin")
+	for _, program := range programs {
+		name, stock := filepath.Join("bin", program.Name()), filepath.Join(home, "bin", program.Name())
+		// Those with a suffix, and find-spark-home, are read by the others or are not for this system.
+		if filepath.Ext(name) != "" || program.Name() == "find-spark-home" {
+			links[name] = stock
+		} else {
+			scripts[name] = shimScript(dir, shellQuote(stock))
+		}
+	}
+	scripts["bin/spark-submit"] = shimScript(dir, shellQuote(bobbin)+" spark-submit")
+	return writeShim(dir, links, scripts)
+}
+
+// claimShim makes the folder, unless that would mix the shim with somebody's files.
+func claimShim(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := os.Readlink(filepath.Join(dir, shimStockLink)); err != nil && len(entries) > 0 {
+		return fmt.Errorf("%s holds files and is not a shim; name a new or empty folder", dir)
+	}
+	return os.MkdirAll(dir, 0o755)
+}
+
+// shimScript is a file and not a link, because some callers resolve links before they run a program.
+func shimScript(dir, command string) string {
+	return "#!/bin/sh\n# Made by `bobbin shim`.\nexport SPARK_HOME=" + shellQuote(dir) + "\nexec " + command + " \"$@\"\n"
+}
+
+func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// writeShim replaces each entry in one step, as jobs may be starting from the shim.
+// What an administrator has put in place of a link, such as a conf folder, stays.
+func writeShim(dir string, links, scripts map[string]string) error {
+	replace := func(name string, create func(path string) error) error {
+		path := filepath.Join(dir, name)
+		fresh := fmt.Sprintf("%s.%d.new", path, os.Getpid())
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := create(fresh); err != nil {
+			return err
+		}
+		return os.Rename(fresh, path)
+	}
+	for _, name := range sortedKeys(links) {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+			continue
+		}
+		if err := replace(name, func(path string) error { return os.Symlink(links[name], path) }); err != nil {
+			return err
+		}
+	}
+	for name, script := range scripts {
+		if err := replace(name, func(path string) error { return os.WriteFile(path, []byte(script), 0o755) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/relay"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/spark/appmaster"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	// lastWordWait is how long a driver gets to read why it has no application.
+	lastWordWait = 5 * time.Second
+	// endWait is how long YARN gets to record the end of an application whose driver has finished.
+	endWait = time.Minute
+)
+
+// Attach gives a Spark driver that runs on this machine an application in the
+// cluster. streams carries the client-mode handoff of docs/handoff.md, and is
+// closed at the end. Attach returns when the application has ended, and kills
+// it if ctx ends first. The error is one that the driver could not be told.
+func (l *Launcher) Attach(ctx context.Context, streams io.ReadWriteCloser) error {
+	a := &attachment{Launcher: l, driver: relay.NewPeer(streams), connections: make(chan relay.Connection)}
+	defer a.driver.Close()
+	lastWord, err := a.serve(ctx)
+	if handover, ok := errors.AsType[*spark.HandoverError](err); ok && !a.approved {
+		lastWord = handoff.Declined{Reason: handover.Reason}
+	} else if err != nil {
+		lastWord = handoff.Ended{Cause: err.Error()}
+	}
+	select {
+	case <-a.driver.Silent():
+		if errors.Is(err, errDriverLeft) {
+			return nil
+		}
+		return err
+	default:
+	}
+	a.driver.Tell(lastWord)
+	select {
+	case <-a.driver.Flush():
+	case <-time.After(lastWordWait):
+	}
+	return nil
+}
+
+// attachment is one client-mode application, from the driver's side.
+type attachment struct {
+	*Launcher
+	driver      *relay.Peer
+	approved    bool
+	connections chan relay.Connection
+}
+
+var errDriverLeft = errors.New("the driver has left")
+
+// serve returns the last message for the driver.
+func (a *attachment) serve(ctx context.Context) (handoff.Message, error) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Until there is an application, a driver that leaves takes all work with it.
+	preparing, abandon := context.WithCancelCause(ctx)
+	workers.Go(func() {
+		select {
+		case <-a.driver.Silent():
+			abandon(errDriverLeft)
+		case <-ctx.Done():
+			abandon(nil)
+		}
+	})
+
+	s, err := a.negotiate(preparing)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(preparing), err)
+	}
+	defer s.close()
+	if s.job.AMName() != "" {
+		server, err := a.listen(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		defer server.Close()
+	}
+	defer cancel() // before the server waits for its handlers
+	app, err := s.start(preparing)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(preparing), err)
+	}
+	a.driver.Tell(s.job.Accepted(app.id))
+	if s.job.AMName() == "" {
+		workers.Go(func() { a.runUnmanaged(ctx, s, app) })
+	}
+	return a.follow(ctx, app, s.job.OutcomeIfLost())
+}
+
+// negotiate answers the driver's Check, and returns a submitter for its Submit.
+func (a *attachment) negotiate(ctx context.Context) (*submitter, error) {
+	check, err := expect[handoff.Check](ctx, a.driver)
+	if err != nil {
+		return nil, err
+	}
+	s, err := a.clientSubmitter(ctx, check.Settings)
+	if err != nil {
+		return nil, err
+	}
+	s.close()
+	a.approved = true
+	a.driver.Tell(handoff.Approved{})
+
+	submit, err := expect[handoff.Submit](ctx, a.driver)
+	if err != nil {
+		return nil, err
+	}
+	return a.clientSubmitter(ctx, submit.Settings)
+}
+
+func expect[M handoff.Message](ctx context.Context, driver *relay.Peer) (expected M, err error) {
+	select {
+	case message, open := <-driver.Inbox():
+		if _, gaveUp := message.(handoff.Outcome); gaveUp || !open {
+			return expected, errDriverLeft
+		}
+		if expected, ok := message.(M); ok {
+			return expected, nil
+		}
+		return expected, fmt.Errorf("the driver sent %T where %T was due", message, expected)
+	case <-ctx.Done():
+		return expected, ctx.Err()
+	}
+}
+
+func (a *attachment) clientSubmitter(ctx context.Context, settings map[string]string) (*submitter, error) {
+	job, err := spark.NewClientJob(ctx, settings, a.env)
+	if err != nil {
+		return nil, err
+	}
+	return a.newSubmitter(ctx, job)
+}
+
+// listen waits for ApplicationMasters, and tells the submitter where.
+func (a *attachment) listen(ctx context.Context, s *submitter) (control.AttachServer, error) {
+	bind, advertised, ports := s.job.AttachAddress()
+	server, err := control.ServeAttach(s.key, bind, ports, func(attempt int, stream io.ReadWriteCloser) {
+		a.offer(ctx, relay.Connection{Attempt: attempt, Stream: stream})
+	})
+	if err != nil {
+		return server, fmt.Errorf("listen for the ApplicationMaster: %w", err)
+	}
+	s.attach = net.JoinHostPort(advertised, strconv.Itoa(server.Port()))
+	return server, nil
+}
+
+func (a *attachment) offer(ctx context.Context, connection relay.Connection) {
+	select {
+	case a.connections <- connection:
+	case <-ctx.Done():
+		_ = connection.Stream.Close()
+	}
+}
+
+// runUnmanaged is the application's ApplicationMaster. If it cannot tell YARN how that ended, it kills it.
+func (a *attachment) runUnmanaged(ctx context.Context, s *submitter, app *Application) {
+	status, err := app.await(ctx, nil, func(status Status) bool { return status.AMToken != nil })
+	if err != nil || status.State.Ended() {
+		return
+	}
+	id := yarn.AttemptID{Application: app.id, Number: int32(status.Attempt)}
+	result := appmaster.ServeUnmanaged(ctx, s.job.Unmanaged(id, a.user, s.stagingDir()), id, *status.AMToken, am.Remote{
+		Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
+			ours, theirs := net.Pipe()
+			a.offer(ctx, relay.Connection{Attempt: status.Attempt, Stream: theirs})
+			return ours, nil
+		},
+	})
+	if err := app.rm.Kill(ctx, app.id, result.Diagnostics()); err != nil && ctx.Err() == nil {
+		a.logf("warning: %v", err)
+	}
+}
+
+// follow relays until the application has ended, and sees to it that it does not outlive the driver.
+func (a *attachment) follow(ctx context.Context, app *Application, lost handoff.Outcome) (handoff.Message, error) {
+	var workers sync.WaitGroup
+	running, giveUp := context.WithCancelCause(ctx)
+	defer workers.Wait()
+	defer giveUp(nil)
+	workers.Go(func() { giveUp(relay.Run(running, a.driver, a.connections, lost)) })
+
+	// A driver that has finished is soon followed by its application, so ask eagerly from then on.
+	untilSilent, stopWaiting := context.WithCancel(running)
+	workers.Go(func() {
+		select {
+		case <-a.driver.Silent():
+		case <-running.Done():
+		}
+		stopWaiting()
+	})
+	status, err := app.Wait(untilSilent, nil)
+	if untilSilent.Err() != nil && running.Err() == nil {
+		ending, cancel := context.WithTimeout(running, endWait)
+		defer cancel()
+		if status, err = app.Wait(ending, nil); err != nil && running.Err() == nil {
+			return nil, fmt.Errorf("the end of %v is not confirmed: %w", app.id, err)
+		}
+	}
+	if err == nil {
+		return handoff.Ended{Succeeded: status.ExitCode == 0, Cause: status.describeEnd()}, nil
+	}
+
+	err = cmp.Or(context.Cause(running), err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), app.connectTimeout)
+	defer cancel()
+	if killErr := app.rm.Kill(ctx, app.id, err.Error()); killErr != nil {
+		return nil, fmt.Errorf("%w, and %v could not be killed: %w", err, app.id, killErr)
+	}
+	app.cleanUp(ctx)
+	if errors.Is(err, relay.ErrUnheard) {
+		return nil, errDriverLeft
+	}
+	return nil, fmt.Errorf("%v was killed: %w", app.id, err)
+}
