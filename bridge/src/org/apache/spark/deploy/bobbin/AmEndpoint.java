@@ -1,11 +1,13 @@
 package org.apache.spark.deploy.bobbin;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
@@ -32,13 +34,20 @@ import scala.runtime.BoxedUnit;
  * process, translating between Spark's messages and the handoff. It knows no deploy mode.
  */
 final class AmEndpoint implements ThreadSafeRpcEndpoint {
+  /** YARN's exit status for a container that the cluster took away. */
+  private static final int ABORTED = -100;
+
+  private static final String AM_GONE = "The ApplicationMaster is gone";
+
   private final SparkContext context;
   private final RpcEnv rpc;
   private final Handoff handoff;
   private final UserGroupInformation user;
   private final AmMetrics metrics = new AmMetrics();
-  private final CountDownLatch resumed = new CountDownLatch(1);
   private volatile RpcEndpointRef scheduler;
+
+  /** The highest id that was launched, whether or not it registered. Only fromAm's thread uses it. */
+  private int lastStarted;
 
   /** What waits for "ready" to go first; null once it has. Guarded by this. */
   private List<Message> early = new ArrayList<>();
@@ -46,15 +55,19 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
   /** Who waits for a loss reason, by executor. It has its own lock: reading never waits on a write. */
   private final Map<Integer, List<RpcCallContext>> askers = new HashMap<>();
 
-  AmEndpoint(SparkContext context, Handoff handoff, UserGroupInformation user) {
+  AmEndpoint(SparkContext context, Handoff handoff) {
     this.context = context;
     this.rpc = context.env().rpcEnv();
     this.handoff = handoff;
-    this.user = user;
+    try {
+      user = UserGroupInformation.getCurrentUser();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
-  /** Registers with Spark's scheduler, sends "ready" and blocks until "resume". */
-  void connect() throws InterruptedException {
+  /** Registers with Spark's scheduler and sends "ready". */
+  void connect() {
     scheduler = Releases.schedulerEndpoint(rpc);
     scheduler.send(new RegisterClusterManager(rpc.setupEndpoint("YarnAM", this)));
     // Registering drops every executor, so it has to be over before the first is launched. The
@@ -63,14 +76,41 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
         scheduler.askSync(
             RetrieveLastAllocatedExecutorId$.MODULE$, ClassTag$.MODULE$.apply(Integer.class));
 
-    handoff.receiveWith(this::fromAm);
     synchronized (this) {
-      handoff.send(Requests.ready(context, credentials(), lastExecutor));
+      sendReady(lastExecutor);
       early.forEach(handoff::send);
       early = null;
     }
-    resumed.await();
-    metrics.start(context.getConf(), context.applicationId());
+  }
+
+  void publishMetrics(String application) {
+    metrics.start(context.getConf(), application);
+  }
+
+  /**
+   * Drops an earlier attempt's executors and sends "ready" again. Registering anew, as Spark's own
+   * ApplicationMaster does, would also reset the totals. Call it on fromAm's thread.
+   */
+  void restarted(Collection<String> executors, int lastRegistered) {
+    for (String executor : executors) {
+      String reason = "Its container ended with the ApplicationMaster's earlier attempt";
+      scheduler.send(new RemoveExecutor(executor, new ExecutorExited(ABORTED, false, reason)));
+    }
+    int lastExecutor = Math.max(lastRegistered, lastStarted);
+    Jvm.startDaemon("bobbin-ready", () -> sendReady(lastExecutor));
+  }
+
+  private synchronized void sendReady(int lastExecutor) {
+    handoff.send(Requests.ready(context, credentials(), lastExecutor));
+  }
+
+  /** Fails the questions that nobody is left to answer. */
+  void gone() {
+    synchronized (askers) {
+      for (int executor : new ArrayList<>(askers.keySet())) {
+        refuseAskers(executor, AM_GONE);
+      }
+    }
   }
 
   /** Executors need the auth secret too, so they get all that the user holds, not only tokens. */
@@ -87,7 +127,7 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
     metrics.stop();
   }
 
-  private byte[] credentials() {
+  byte[] credentials() {
     return SparkHadoopUtil.get().serialize(user.getCredentials());
   }
 
@@ -127,7 +167,7 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
         askers.computeIfAbsent(executor, id -> new ArrayList<>()).add(asker);
       }
       if (!send(Message.of("why_lost").put("executor", executor))) {
-        refuseAskers(executor, "The ApplicationMaster is gone");
+        refuseAskers(executor, AM_GONE);
       }
     } else {
       asker.sendFailure(
@@ -135,11 +175,12 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
     }
   }
 
-  private void fromAm(Message message) {
+  /** Acts on a message of the ApplicationMaster's, without blocking. */
+  void fromAm(Message message) {
     int executor = message.number("executor");
     switch (message.kind()) {
-      case "resume":
-        resumed.countDown();
+      case "executor_started":
+        lastStarted = Math.max(lastStarted, executor);
         break;
       case "executor_ended":
         if (!message.flag("requested")) {
@@ -160,7 +201,7 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
         metrics.update(message);
         break;
       default:
-        // Spark has no use for "executor_started", and later versions may add kinds.
+        // Later versions may add kinds.
         break;
     }
   }

@@ -27,10 +27,7 @@ final class AmMetrics {
 
   void start(SparkConf settings, String applicationId) {
     String namespace = settings.get("spark.yarn.metrics.namespace", applicationId);
-    Thread thread = new Thread(() -> publish(settings, namespace), "bobbin-metrics");
-    thread.setDaemon(true);
-    thread.start();
-    publisher = thread;
+    publisher = Jvm.startDaemon("bobbin-metrics", () -> publish(settings, namespace));
   }
 
   /** Gives the sinks a short time for their last report. */

@@ -1,9 +1,7 @@
 package org.apache.spark.deploy.bobbin;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
@@ -23,11 +21,7 @@ public final class ClusterBackend extends YarnSchedulerBackend {
   public ClusterBackend(TaskSchedulerImpl scheduler, SparkContext context) {
     super(scheduler, context);
     this.context = context;
-    try {
-      am = new AmEndpoint(context, DriverMain.handoff(), UserGroupInformation.getCurrentUser());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    am = new AmEndpoint(context, DriverMain.handoff());
   }
 
   @Override
@@ -48,11 +42,23 @@ public final class ClusterBackend extends YarnSchedulerBackend {
           "A cluster-mode application can start only one SparkContext;"
               + " keep the first one running, or use client mode");
     }
+    CountDownLatch resumed = new CountDownLatch(1);
+    DriverMain.handoff()
+        .receiveWith(
+            message -> {
+              if (message.kind().equals("resume")) {
+                resumed.countDown();
+              } else {
+                am.fromAm(message);
+              }
+            });
+    am.connect();
     try {
-      am.connect();
+      resumed.await();
     } catch (InterruptedException e) {
       throw new IllegalStateException("Interrupted while waiting for the ApplicationMaster", e);
     }
+    am.publishMetrics(applicationId());
   }
 
   @Override

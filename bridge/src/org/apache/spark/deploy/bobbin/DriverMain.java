@@ -13,11 +13,9 @@ import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.spark.SparkConf;
-import org.apache.spark.util.CallerContext;
 import org.apache.spark.util.SignalUtils;
 import org.apache.spark.util.Utils$;
 import org.slf4j.LoggerFactory;
-import scala.Option;
 
 /**
  * The main class of a cluster-mode driver. It does what Spark's ApplicationMaster does around the
@@ -75,7 +73,8 @@ public final class DriverMain {
       ApplicationAttemptId attempt = attempt();
       PrivilegedAction<Outcome> main =
           () -> {
-            setCallerContext(settings, attempt);
+            String application = attempt.getApplicationId().toString();
+            CallerLabel.set("APPMASTER", settings, application, "" + attempt.getAttemptId());
             return UserCode.run(loader, arguments.mainClass, arguments.userArguments);
           };
       return Login.user(settings, attempt.getAttemptId()).doAs(main);
@@ -92,25 +91,10 @@ public final class DriverMain {
     System.getProperties().putAll(properties);
   }
 
-  /** Labels this thread's calls, and those of the threads that it starts, in HDFS's audit log. */
-  private static void setCallerContext(SparkConf settings, ApplicationAttemptId attempt) {
-    new CallerContext(
-            "APPMASTER",
-            settings.getOption("spark.log.callerContext"),
-            Option.apply(attempt.getApplicationId().toString()),
-            Option.apply(Integer.toString(attempt.getAttemptId())),
-            Option.empty(),
-            Option.empty(),
-            Option.empty(),
-            Option.empty(),
-            Option.empty())
-        .setCurrentContext();
-  }
-
   /** Exiting runs the hook that stops the context, and waits for no thread that the user left. */
   private static void exit(Outcome outcome) {
     // After a signal or System.exit, the exit code is the outcome and main's end only an effect.
-    if (shuttingDown()) {
+    if (Jvm.shuttingDown()) {
       return;
     }
     // An interrupt that the user's code left behind would cut short the wait for the hooks.
@@ -125,15 +109,6 @@ public final class DriverMain {
     }
   }
 
-  private static boolean shuttingDown() {
-    try {
-      Runtime.getRuntime().removeShutdownHook(Thread.currentThread());
-      return false;
-    } catch (IllegalStateException e) {
-      return true;
-    }
-  }
-
   private static void amGone(Handoff ended, IOException reason) {
     boolean unreadable = !(reason instanceof EOFException);
     Outcome outcome =
@@ -141,7 +116,7 @@ public final class DriverMain {
             unreadable
                 ? "The driver cannot read the ApplicationMaster's messages: " + reason.getMessage()
                 : "The ApplicationMaster is gone, so the driver exits");
-    if (!shuttingDown()) {
+    if (!Jvm.shuttingDown()) {
       System.err.println("bobbin: " + outcome.cause);
       new Thread(
               () -> {

@@ -20,7 +20,9 @@ final class Fifos {
     File toAm = namedBy("BOBBIN_HANDOFF_TO_AM");
     try (RandomAccessFile writer = new RandomAccessFile(fromAm, "rw");
         RandomAccessFile reader = new RandomAccessFile(toAm, "rw")) {
-      return Handoff.open(new FileInputStream(fromAm), new FileOutputStream(toAm), onEnd);
+      Handoff handoff = new Handoff(new FileOutputStream(toAm));
+      handoff.start(new FileInputStream(fromAm), onEnd);
+      return handoff;
     }
   }
 

@@ -9,29 +9,26 @@ import org.slf4j.LoggerFactory;
 /**
  * The driver's end of the conversation with the ApplicationMaster.
  *
- * <p>It takes streams, since an interrupt would close a channel. It is never closed, so it works
- * during shutdown hooks; the JVM's exit ends the stream.
+ * <p>It takes streams, since an interrupt would close a channel. It works during shutdown hooks.
  */
 final class Handoff {
   private final OutputStream out;
   private volatile Consumer<Message> receiver = message -> {};
 
-  private Handoff(OutputStream out) {
+  /** Guarded by this. */
+  private boolean closed;
+
+  Handoff(OutputStream out) {
     this.out = out;
   }
 
   /**
    * Writes the schema and starts reading. When reading ends, onEnd gets the handoff and the reason,
-   * which is an EOFException if the ApplicationMaster is gone.
+   * which is an EOFException if the peer is gone.
    */
-  static Handoff open(InputStream in, OutputStream out, EndListener onEnd) {
-    Handoff handoff = new Handoff(out);
-    handoff.write(ArrowEncoder.schema());
-    Thread reader =
-        new Thread(() -> onEnd.ended(handoff, handoff.readUntilEnd(in)), "bobbin-handoff");
-    reader.setDaemon(true);
-    reader.start();
-    return handoff;
+  void start(InputStream in, EndListener onEnd) {
+    write(ArrowEncoder.schema());
+    Jvm.startDaemon("bobbin-handoff", () -> onEnd.ended(this, readUntilEnd(in)));
   }
 
   /** Told once, on the reading thread, that nothing more will be received. */
@@ -52,7 +49,26 @@ final class Handoff {
     return write(ArrowEncoder.batch(message));
   }
 
+  /** Sends a message that nothing follows. */
+  synchronized void closeWith(Message last) {
+    send(last);
+    close();
+  }
+
+  /** Ends the driver's stream. Reading goes on, so that the peer can finish undisturbed. */
+  synchronized void close() {
+    closed = true;
+    try {
+      out.close();
+    } catch (IOException peerIsGone) {
+      // It needs no telling, then.
+    }
+  }
+
   private synchronized boolean write(byte[] frame) {
+    if (closed) {
+      return false;
+    }
     try {
       out.write(frame);
       out.flush();

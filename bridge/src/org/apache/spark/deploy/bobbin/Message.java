@@ -3,7 +3,9 @@ package org.apache.spark.deploy.bobbin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * One handoff message: rows, of which the first names the kind. A field that is absent reads as
@@ -83,6 +85,16 @@ final class Message {
 
   String text(String field) {
     return new String(last(field).value, UTF_8);
+  }
+
+  Map<String, String> entries(String field) {
+    Map<String, String> entries = new LinkedHashMap<>();
+    for (Row row : rows) {
+      if (row.field.equals(field)) {
+        entries.put(row.key, new String(row.value, UTF_8));
+      }
+    }
+    return entries;
   }
 
   private Row last(String field) {

@@ -8,6 +8,7 @@ import org.apache.spark.SparkUserAppException;
 final class Outcome {
   static final Outcome SUCCESS = new Outcome(0, "", false);
 
+  private static final int GAVE_UP = 1;
   private static final int SET_UP_FAILED = 10;
   private static final int MAIN_THREW = 15;
   private static final int AM_GONE = 17;
@@ -48,13 +49,33 @@ final class Outcome {
 
   static Outcome mainThrew(String mainClass, Throwable e) {
     if (e instanceof SparkUserAppException) {
-      int status = ((SparkUserAppException) e).exitCode();
-      return new Outcome(status, "User application exited with status " + status, false);
+      return exited(((SparkUserAppException) e).exitCode(), null);
     }
     if (e instanceof UnsupportedClassVersionError) {
       return javaTooOld(mainClass, (UnsupportedClassVersionError) e);
     }
-    return new Outcome(MAIN_THREW, "User class threw exception: " + trace(e), false);
+    return exited(MAIN_THREW, e);
+  }
+
+  /** The user's code failed, with this exception or with none (null). */
+  static Outcome exited(int exitCode, Throwable e) {
+    String cause =
+        e == null
+            ? "User application exited with status " + exitCode
+            : "User class threw exception: " + trace(e);
+    return new Outcome(exitCode, cause, false);
+  }
+
+  static Outcome stoppedWith(int exitCode) {
+    return new Outcome(exitCode, "The SparkContext was stopped with exit code " + exitCode, false);
+  }
+
+  static Outcome signalled(Jvm.Signal signal) {
+    return new Outcome(signal.exitCode, "The driver was ended by " + signal, false);
+  }
+
+  static Outcome gaveUp(String cause) {
+    return new Outcome(GAVE_UP, cause, false);
   }
 
   Message message() {

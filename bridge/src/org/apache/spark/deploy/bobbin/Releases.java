@@ -6,15 +6,23 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
+import org.apache.spark.api.python.PythonUtils;
 import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.deploy.SparkSubmit$;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.KillExecutors;
 import org.apache.spark.scheduler.cluster.YarnSchedulerBackend;
+import scala.Function1;
+import scala.Function2;
+import scala.Option;
 import scala.Product;
 import scala.Tuple2;
+import scala.runtime.AbstractFunction1;
+import scala.runtime.AbstractFunction2;
 
 /**
  * Everything that differs between the Spark releases from 3.2 on, and between Scala 2.12 and 2.13.
@@ -42,6 +50,11 @@ final class Releases {
     return entries;
   }
 
+  /** Scala's own ways to build a map have other signatures in 2.13. */
+  static scala.collection.immutable.Map<String, String> scalaMap(Map<String, String> entries) {
+    return PythonUtils.toScalaMap(entries);
+  }
+
   /** The accessor returns a Seq, which is another class in Scala 2.13. */
   static List<String> executorIds(KillExecutors request) {
     return list(((Product) request).productElement(0));
@@ -64,6 +77,37 @@ final class Releases {
   static Configuration hadoopConfiguration(SparkConf settings) {
     SparkHadoopUtil util = SparkHadoopUtil.get();
     return (Configuration) invoke(find(util, "newConfiguration"), util, settings);
+  }
+
+  /**
+   * Tells the listener the code with which spark-submit is about to exit. From 4.1 on there may be
+   * an exception too; otherwise that is null.
+   */
+  @SuppressWarnings("unchecked")
+  static void beforeSparkSubmitExits(BiConsumer<Integer, Throwable> listener) {
+    Object submit = SparkSubmit$.MODULE$;
+    Object exit = invoke(find(submit, "exitFn"), submit);
+    Object wrapper;
+    if (exit instanceof Function1) {
+      wrapper =
+          new AbstractFunction1<Integer, Object>() {
+            @Override
+            public Object apply(Integer code) {
+              listener.accept(code, null);
+              return ((Function1<Integer, Object>) exit).apply(code);
+            }
+          };
+    } else {
+      wrapper =
+          new AbstractFunction2<Integer, Option<Throwable>, Object>() {
+            @Override
+            public Object apply(Integer code, Option<Throwable> e) {
+              listener.accept(code, e.isDefined() ? e.get() : null);
+              return ((Function2<Integer, Option<Throwable>, Object>) exit).apply(code, e);
+            }
+          };
+    }
+    invoke(find(submit, "exitFn_$eq"), submit, wrapper);
   }
 
   private static Method find(Object target, String name) {

@@ -18,19 +18,22 @@ final class Requests {
   private Requests() {}
 
   static Message ready(SparkContext context, byte[] credentials, int lastExecutor) {
-    SparkConf settings = context.getConf();
+    SparkConf settings = context.conf();
     Option<String> ui = context.uiWebUrl();
-    Message ready =
-        Message.of("ready")
-            .put("host", settings.get("spark.driver.host"))
-            .put("port", Integer.parseInt(settings.get("spark.driver.port")))
-            .put("ui", ui.isDefined() ? ui.get() : "")
-            .put("credentials", credentials)
-            .put("last_executor", lastExecutor);
+    return withSettings("ready", settings)
+        .put("host", settings.get("spark.driver.host"))
+        .put("port", Integer.parseInt(settings.get("spark.driver.port")))
+        .put("ui", ui.isDefined() ? ui.get() : "")
+        .put("credentials", credentials)
+        .put("last_executor", lastExecutor);
+  }
+
+  static Message withSettings(String kind, SparkConf settings) {
+    Message message = Message.of(kind);
     for (Tuple2<String, String> setting : settings.getAll()) {
-      ready.putEntry("setting", setting._1(), setting._2());
+      message.putEntry("setting", setting._1(), setting._2());
     }
-    return ready;
+    return message;
   }
 
   static Message want(RequestExecutors request, SparkConf settings) {

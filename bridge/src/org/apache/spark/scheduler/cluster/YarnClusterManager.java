@@ -1,6 +1,7 @@
 package org.apache.spark.scheduler.cluster;
 
 import org.apache.spark.SparkContext;
+import org.apache.spark.deploy.bobbin.ClientBackend;
 import org.apache.spark.deploy.bobbin.ClusterBackend;
 import org.apache.spark.deploy.bobbin.ClusterScheduler;
 import org.apache.spark.deploy.bobbin.DriverMain;
@@ -36,7 +37,7 @@ public final class YarnClusterManager implements ExternalClusterManager {
   public SchedulerBackend createSchedulerBackend(
       SparkContext context, String master, TaskScheduler scheduler) {
     if (!inClusterMode(context)) {
-      return new YarnClientSchedulerBackend((TaskSchedulerImpl) scheduler, context);
+      return ClientBackend.create((TaskSchedulerImpl) scheduler, context);
     }
     if (!DriverMain.startedThisJvm()) {
       return new YarnClusterSchedulerBackend((TaskSchedulerImpl) scheduler, context);
