@@ -77,13 +77,22 @@ func (a *Allocator) Launched(executor int) (isRunning bool) {
 // failure. Its container is released and another is asked for. The Ending does
 // not wait for the completion: a restarted ResourceManager would never send one.
 func (a *Allocator) LaunchFailed(now time.Time, executor int, cause error) {
+	a.abandon(now, executor, launchExit(cause))
+}
+
+// GrantVoid is LaunchFailed for a container that a restart of the ResourceManager made worthless. It is no failure.
+func (a *Allocator) GrantVoid(now time.Time, executor int) {
+	a.abandon(now, executor, voidExit())
+}
+
+func (a *Allocator) abandon(now time.Time, executor int, exit exit) {
 	switch e := a.executors[executor]; {
 	case e == nil || e.phase == Running:
 	case e.phase == Killed:
 		a.end(now, e, killedExit(yarn.ExitUnknown))
 	default:
 		a.released.add(e.Container.ID)
-		a.end(now, e, launchExit(cause))
+		a.end(now, e, exit)
 	}
 }
 

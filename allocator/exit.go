@@ -36,6 +36,10 @@ func launchExit(cause error) exit {
 	return exit{status: yarn.ExitUnknown, isFailure: true, what: "could not be started", detail: fmt.Sprint(cause)}
 }
 
+func voidExit() exit {
+	return exit{status: yarn.ExitAborted, what: "was granted before the ResourceManager restarted, and could no longer be started"}
+}
+
 // blameless describes the ends that say nothing against the application or the host.
 var blameless = map[int]string{
 	0:                         "exited normally",

@@ -30,7 +30,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	racks HOST=RACK...      exclude HOST...      stop      resync
 //	request                 prints asks as LOCATION=COUNT, and says where HasNews disagreed
 //	reply ITEM...           c1@HOST[/PRIORITY] grants, c1=STATUS completes; draining usable nodes diagnostics
-//	launched ID...          launch-failed ID CAUSE      kill ID...
+//	launched ID...          launch-failed ID CAUSE      grant-void ID      kill ID...
 //	why ID      counts      failure
 func TestScenarios(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
@@ -130,6 +130,8 @@ func (s *scenario) run(command string, args []string) {
 		}
 	case "launch-failed":
 		s.a.LaunchFailed(s.now, s.number(args[0]), errors.New(strings.Join(args[1:], " ")))
+	case "grant-void":
+		s.a.GrantVoid(s.now, s.number(args[0]))
 	case "kill":
 		for _, id := range args {
 			s.a.Kill(s.number(id))

@@ -54,6 +54,8 @@ type (
 	launched struct {
 		executor allocator.Executor
 		err      error
+		// void says that err is a node's refusal of a grant from before the ResourceManager's restart.
+		void bool
 	}
 	attemptJudged struct{ last bool }
 	unregistered  struct{ err error }

@@ -142,7 +142,7 @@ func (m *machine) startLaunches(now time.Time) {
 		}
 		// It was killed, or it ended, while it waited.
 		e.launches.done(executor)
-		e.allocator.LaunchFailed(now, executor.ID, nil)
+		e.allocator.GrantVoid(now, executor.ID)
 	}
 }
 
@@ -150,6 +150,8 @@ func (m *machine) onLaunched(now time.Time, ev launched) {
 	e := m.executors
 	e.launches.done(ev.executor)
 	switch {
+	case ev.void:
+		e.allocator.GrantVoid(now, ev.executor.ID)
 	case ev.err != nil:
 		e.allocator.LaunchFailed(now, ev.executor.ID, ev.err)
 		e.advice = ""

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/bobbin/bobbin/internal/hadooprpc"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -140,7 +142,7 @@ func (l *loop) perform(a action) {
 	case allocate:
 		l.spawn(func() event { return l.allocate(a.request) })
 	case launch:
-		l.spawn(func() event { return launched{a.executor, l.launch(a)} })
+		l.spawn(func() event { return l.launch(a) })
 	case judgeAttempt:
 		l.spawn(func() event { return attemptJudged{last: l.IsLastAttempt == nil || l.IsLastAttempt(l.ctx)} })
 	case unregister:
@@ -204,10 +206,12 @@ func (l *loop) allocate(request yarn.AllocateRequest) event {
 	return allocated{response, l.racks(hosts), err}
 }
 
-func (l *loop) launch(a launch) error {
+func (l *loop) launch(a launch) event {
 	launchContext, err := a.executors.LaunchContext(a.profile, a.executor, a.credentials)
-	if err != nil {
-		return err
+	if err == nil {
+		err = l.Nodes.Start(l.ctx, a.executor.Container, launchContext)
 	}
-	return l.Nodes.Start(l.ctx, a.executor.Container, launchContext)
+	// ContainerManagerImpl throws this class for no other reason.
+	refusal, refused := errors.AsType[*hadooprpc.RemoteError](err)
+	return launched{a.executor, err, refused && strings.HasSuffix(refusal.Class, ".InvalidContainerException")}
 }

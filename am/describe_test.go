@@ -1,0 +1,94 @@
+package am
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func when(condition bool, format string, args ...any) string {
+	if !condition {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func describeAction(a action) string {
+	switch a := a.(type) {
+	case tellDriver:
+		return "tell " + describeMessage(a.message)
+	case stopDriver:
+		return "stop driver" + when(a.force, " by force")
+	case makePlan:
+		return "plan"
+	case register:
+		r := a.registration
+		return fmt.Sprintf("register %s:%d", r.Host, r.Port) + when(r.TrackingURL != "", " %s", r.TrackingURL)
+	case allocate:
+		return "allocate" + describeRequest(a.request)
+	case launch:
+		e := a.executor
+		return fmt.Sprintf("launch %d in %s on %s", e.ID, e.Container.ID, e.Container.Node.Host) +
+			when(a.profile.ID != 0, " as %v", a.profile) + when(len(a.credentials) > 0, " with %s", a.credentials)
+	case judgeAttempt:
+		return "judge"
+	case unregister:
+		return fmt.Sprintf("unregister %s %q", a.status, a.diagnostics) + when(a.url != "", " %s", a.url)
+	case cleanUp:
+		return "clean up"
+	case exit:
+		return fmt.Sprintf("exit %d %q", a.result.ExitCode, a.result.Diagnostics())
+	}
+	panic(a)
+}
+
+func describeRequest(r yarn.AllocateRequest) (text string) {
+	for _, ask := range r.Asks {
+		text += fmt.Sprintf(" %s%s=%d", when(ask.Priority != 0, "%d:", ask.Priority), ask.Location, ask.Count)
+	}
+	return text + when(len(r.Releases) > 0, " release %v", r.Releases) +
+		when(len(r.ExcludeHosts) > 0, " exclude %v", r.ExcludeHosts) + when(len(r.ReadmitHosts) > 0, " readmit %v", r.ReadmitHosts)
+}
+
+func describeMessage(message handoff.Message) string {
+	switch m := message.(type) {
+	case handoff.Resume:
+		return "resume"
+	case handoff.ExecutorStarted:
+		return fmt.Sprintf("started %d in %s on %s", m.Executor, m.Container, m.Host)
+	case handoff.ExecutorEnded:
+		return fmt.Sprintf("ended %d, status %d%s%s %q",
+			m.Executor, m.ExitStatus, when(m.CausedByApp, ", caused by app"), when(m.Requested, ", requested"), m.Reason)
+	case handoff.LossReason:
+		if !m.Known {
+			return fmt.Sprintf("loss reason: %d is unknown", m.Executor)
+		}
+		return "loss reason: " + describeMessage(m.ExecutorEnded)
+	case handoff.Decommissioning:
+		return "decommissioning " + m.Host
+	case handoff.Gauges:
+		return fmt.Sprintf("gauges running=%d pending=%d", m.Running, m.Pending) + when(m.Failed != 0, " failed=%d", m.Failed) +
+			when(m.Released != 0, " released=%d", m.Released) + when(m.LocalTasks != 0, " local-tasks=%d", m.LocalTasks)
+	}
+	panic(message)
+}
+
+func describeStatus(s Status) string {
+	lines := []string{fmt.Sprintf("%s: wanted=%d running=%d starting=%d pending=%d failed=%d",
+		s.Phase, s.Wanted, s.Running, s.Starting, s.Pending, s.Failed)}
+	if s.Result != nil {
+		lines = append(lines, fmt.Sprintf("  %s, final=%t", s.Result.Status(), s.Final))
+	}
+	for _, e := range s.Executors {
+		lines = append(lines, fmt.Sprintf("  executor %d of profile %d, %d MB in %s on %s (%s): %s",
+			e.ID, e.Profile, e.Size.MemoryMB, e.Container, e.Host, e.WebAddress, e.State)+
+			when(e.State == ExecutorEnded, ", status %d %q", e.ExitStatus, e.Reason))
+	}
+	for _, ask := range s.Asks {
+		lines = append(lines, fmt.Sprintf("  %d of profile %d, %d MB, asked for since %v",
+			ask.Count, ask.Profile, ask.Size.MemoryMB, ask.Since.Sub(epoch)))
+	}
+	return strings.Join(lines, "\n")
+}

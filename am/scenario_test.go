@@ -1,0 +1,349 @@
+package am
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in testdata")
+
+// TestScenarios runs the scripts in testdata. "== title" starts a scenario with a new
+// machine, "#" a comment and "> " a command; other lines are the actions that follow.
+//
+//	setting up  policy launches=N diagnostics=N
+//	            running [HOST...]    silently, as far as a resumed driver with an executor on each host
+//	time        wait DURATION        heartbeats N (answered with nothing; prints the gaps)
+//	driver      ready [port= ui= last= credentials=]     want [N [profile= memory= cores= gpus= host=]]... [exclude=]
+//	            kill ID...   why ID   credentials TEXT   stopping   outcome CODE [cause= permanent=]
+//	            gone CODE [cause= evidence=]   lost [cause= evidence=]   dropped   broke   repeat N COMMAND
+//	outside     term   stop [reason=]   status
+//	answers     planned [initial= url= final-url= decommissioning=]    registered    launched ID... [void=]
+//	            allocated [c1@HOST[/PRIORITY] c1=STATUS draining= nodes=]...    judged last|earlier    unregistered    cleaned
+//
+// An answer with error=TEXT is a failure. The texts "forgotten" and "gone" stand for rmclient's errors.
+func TestScenarios(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no scenarios in testdata")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			want, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := play(t, string(want))
+			if *update {
+				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+				return
+			}
+			gotLines, wantLines := strings.Split(got+"(end)", "\n"), strings.Split(string(want)+"(end)", "\n")
+			for i := range min(len(gotLines), len(wantLines)) {
+				if gotLines[i] != wantLines[i] {
+					t.Fatalf("%s:%d:\n got: %s\nwant: %s\nrun with -update and read the diff", file, i+1, gotLines[i], wantLines[i])
+				}
+			}
+		})
+	}
+}
+
+// scenario is one machine driven by text.
+type scenario struct {
+	*testing.T
+	m     *machine
+	now   time.Time
+	title string
+	out   *strings.Builder
+	quiet bool
+	// call is the one under way, and launches are the executors' own.
+	call     action
+	launches map[int]allocator.Executor
+}
+
+var (
+	epoch    = time.Unix(1_700_000_000, 0)
+	word     = regexp.MustCompile(`(?:[^\s"]|"[^"]*")+`)
+	longName = regexp.MustCompile(`container_0_0000_00_0*(\d+)`)
+)
+
+func play(t *testing.T, script string) string {
+	var out strings.Builder
+	var s *scenario
+	for line := range strings.Lines(script) {
+		if strings.ContainsAny(line[:1], "=#>\n") {
+			out.WriteString(line)
+		}
+		switch line[0] {
+		case '=':
+			s = &scenario{T: t, now: epoch, title: line, out: &out, launches: map[int]allocator.Executor{}}
+			s.run("policy")
+		case '>':
+			s.run(line[1:])
+		}
+	}
+	return out.String()
+}
+
+func (s *scenario) print(text string) {
+	if !s.quiet {
+		s.out.WriteString(longName.ReplaceAllString(text, "c$1") + "\n")
+	}
+}
+
+// command is a line of a script. Its words stay in order; options are those of the form KEY=VALUE.
+type command struct {
+	*scenario
+	words   []string
+	options map[string]string
+}
+
+func (s *scenario) run(line string) {
+	words := word.FindAllString(line, -1)
+	c := command{s, words[1:], map[string]string{}}
+	for _, w := range c.words {
+		key, value, _ := strings.Cut(w, "=")
+		c.options[key] = strings.Trim(value, `"`)
+	}
+	switch name := words[0]; name {
+	case "policy":
+		s.m = newMachine(s.now, Policy{
+			ReadyMeans: "create a context", ReadyTimeoutSetting: "waitTime",
+			ParallelLaunches: c.option("launches"), DiagnosticsLimit: c.option("diagnostics"),
+		}.withDefaults())
+	case "running":
+		c.skipToRunning()
+	case "wait":
+		c.wait()
+	case "heartbeats":
+		c.heartbeats()
+	case "repeat":
+		for range c.number(c.words[0]) {
+			s.run(strings.Join(c.words[1:], " "))
+		}
+	case "status":
+		s.print(describeStatus(s.m.status(s.now)))
+	case "launched":
+		for _, w := range c.words {
+			if id, err := strconv.Atoi(w); err == nil {
+				s.step(launched{s.launches[id], c.err(), c.options["void"] != ""})
+			}
+		}
+	default:
+		s.step(c.event(name))
+	}
+}
+
+func (s *scenario) step(ev event) {
+	if s.m.ending.exited {
+		s.Fatalf("%s%T after the exit", s.title, ev)
+	}
+	for _, a := range s.m.step(s.now, ev) {
+		switch a := a.(type) {
+		case launch:
+			s.launches[a.executor.ID] = a.executor
+		case makePlan, register, allocate, judgeAttempt, unregister, cleanUp:
+			if s.call != nil {
+				s.Fatalf("%s%T while %T is under way", s.title, a, s.call)
+			}
+			s.call = a
+		}
+		s.print(describeAction(a))
+	}
+}
+
+// answer returns ev, which must answer a call of type A.
+func answer[A action](s *scenario, ev event) event {
+	if _, ok := s.call.(A); !ok {
+		s.Fatalf("%s%T does not answer %T", s.title, ev, s.call)
+	}
+	s.call = nil
+	return ev
+}
+
+func (c command) event(name string) event {
+	switch o := c.options; name {
+	case "term":
+		return terminated{}
+	case "stop":
+		return stopRequested{o["reason"]}
+	case "dropped":
+		return connectionDropped{}
+	case "broke":
+		return handoffBroke{errors.New("not Arrow")}
+	case "gone":
+		return driverGone{exitCode: c.number(c.words[0]), cause: o["cause"], evidence: o["evidence"]}
+	case "lost":
+		return driverGone{lost: true, cause: o["cause"], evidence: o["evidence"]}
+	case "planned":
+		return answer[makePlan](c.scenario, planned{Plan{
+			Executors: plainExecutors{}, InitialCount: c.option("initial"), Allocator: allocator.Config{MaxFailures: 3},
+			TrackingURL: o["url"], FinalURL: o["final-url"], ReportDecommissioning: o["decommissioning"] != "",
+		}, c.err()})
+	case "registered":
+		largest := yarn.Resource{MemoryMB: 8192, VCores: 4, Custom: map[string]yarn.Quantity{"yarn.io/gpu": {Amount: 2}}}
+		return answer[register](c.scenario, registered{rmclient.Limits{MaxSize: largest}, c.err()})
+	case "allocated":
+		return answer[allocate](c.scenario, allocated{response: c.response(), err: c.err()})
+	case "judged":
+		return answer[judgeAttempt](c.scenario, attemptJudged{last: c.words[0] == "last"})
+	case "unregistered":
+		return answer[unregister](c.scenario, unregistered{c.err()})
+	case "cleaned":
+		return answer[cleanUp](c.scenario, cleanedUp{c.err()})
+	}
+	return driverSaid{message: c.message(name)}
+}
+
+func (c command) message(name string) handoff.Message {
+	switch o := c.options; name {
+	case "ready":
+		return handoff.Ready{
+			Host: "driver", Port: cmp.Or(c.option("port"), 7077), UI: o["ui"],
+			LastExecutor: c.option("last"), Credentials: []byte(o["credentials"]),
+		}
+	case "want":
+		return c.want()
+	case "kill":
+		var kill handoff.Kill
+		for _, w := range c.words {
+			kill.Executors = append(kill.Executors, c.number(w))
+		}
+		return kill
+	case "why":
+		return handoff.WhyLost{Executor: c.number(c.words[0])}
+	case "credentials":
+		return handoff.Credentials{Data: []byte(c.words[0])}
+	case "stopping":
+		return handoff.Stopping{}
+	case "outcome":
+		return handoff.Outcome{ExitCode: c.number(c.words[0]), Cause: o["cause"], Permanent: o["permanent"] != ""}
+	}
+	c.Fatalf("unknown command %q", name)
+	return nil
+}
+
+func (c command) want() (want handoff.Want) {
+	for _, w := range c.words {
+		last := len(want.Profiles) - 1
+		switch key, value, isOption := strings.Cut(w, "="); {
+		case !isOption:
+			want.Profiles = append(want.Profiles, handoff.Profile{Count: c.number(w), Resources: map[string]int64{}})
+		case key == "exclude":
+			want.ExcludedHosts = append(want.ExcludedHosts, value)
+		case key == "profile":
+			want.Profiles[last].ID = c.number(value)
+		case key == "host":
+			want.Profiles[last].LocalTasks, want.Profiles[last].HostTasks = 1, map[string]int{value: 1}
+		default:
+			want.Profiles[last].Resources[key] = int64(c.number(value))
+		}
+	}
+	return want
+}
+
+func (c command) response() (response yarn.AllocateResponse) {
+	for _, w := range c.words {
+		switch key, value, isPair := strings.Cut(w, "="); {
+		case !isPair:
+			id, place, _ := strings.Cut(w[1:], "@")
+			host, priority, _ := strings.Cut(place, "/")
+			response.Granted = append(response.Granted, testContainer(c.number(id), host, c.number(cmp.Or(priority, "0"))))
+		case key == "nodes":
+			response.NodeCount = c.number(value)
+		case key == "draining":
+			response.UpdatedNodes = append(response.UpdatedNodes, yarn.NodeReport{ID: yarn.NodeID{Host: value}, Decommissioning: true})
+		case key != "error":
+			id := yarn.ContainerID{Number: int64(c.number(key[1:]))}
+			response.Completed = append(response.Completed, yarn.ContainerStatus{ID: id, Complete: true, ExitStatus: c.number(value)})
+		}
+	}
+	return response
+}
+
+func (c command) err() error {
+	switch text := c.options["error"]; text {
+	case "":
+		return nil
+	case "forgotten":
+		return rmclient.ErrNotRegistered
+	case "gone":
+		return rmclient.ErrAttemptGone
+	default:
+		return errors.New(text)
+	}
+}
+
+func (c command) option(key string) int { return c.number(cmp.Or(c.options[key], "0")) }
+
+func (c command) number(text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return n
+}
+
+func (c command) skipToRunning() {
+	c.quiet = true
+	grants, ids := "", ""
+	for i, host := range c.words {
+		grants += fmt.Sprintf(" c%d@%s", i+1, host)
+		ids += fmt.Sprintf(" %d", i+1)
+	}
+	for _, line := range []string{
+		"ready", fmt.Sprintf("planned initial=%d", len(c.words)), "registered", "allocated" + grants, "launched" + ids,
+	} {
+		c.run(line)
+	}
+	if c.call != nil {
+		c.run("allocated")
+	}
+	c.quiet = false
+}
+
+// wait wakes the machine as the loop would: at its deadlines, and at no other time.
+func (c command) wait() {
+	d, err := time.ParseDuration(c.words[0])
+	if err != nil {
+		c.Fatal(err)
+	}
+	start, end := c.now, c.now.Add(d)
+	for at := c.m.deadline(); !c.m.ending.exited && reached(end, at); at = c.m.deadline() {
+		if !at.After(c.now) {
+			c.Fatalf("%sthe deadline does not move on", c.title)
+		}
+		c.now = at
+		c.print(fmt.Sprintf("after %v:", at.Sub(start)))
+		c.step(timePassed{})
+	}
+	c.scenario.now = end
+}
+
+func (c command) heartbeats() {
+	c.quiet = true
+	var gaps []time.Duration
+	for range c.number(c.words[0]) {
+		at := c.m.deadline()
+		gaps, c.now = append(gaps, at.Sub(c.now)), at
+		c.step(timePassed{})
+		c.run("allocated")
+	}
+	c.quiet = false
+	c.print(fmt.Sprint("gaps ", gaps))
+}

@@ -1,0 +1,155 @@
+package am
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+)
+
+func shell(t *testing.T, script string, args ...string) Subprocess {
+	return Subprocess{Command: append([]string{"/bin/sh", "-c", script, "sh"}, args...), PrivateDir: t.TempDir()}
+}
+
+func TestSubprocessTalksAndExits(t *testing.T) {
+	driver := child(t, "polite")
+	driver.Evidence = func(explained bool) string { return fmt.Sprint("explained: ", explained) }
+	l := startDriver(t, driver)
+	wantEqual(t, next[handoff.Ready](l).Host, "driver")
+	for _, name := range []string{"to-am", "from-am"} {
+		wantEqual(t, must(os.Stat(filepath.Join(driver.PrivateDir, name))).Mode(), os.ModeNamedPipe|0o600)
+	}
+	l.outbox <- handoff.Resume{}
+	wantEqual(t, next[handoff.Outcome](l), handoff.Outcome{ExitCode: 3, Cause: "heard handoff.Resume"})
+	wantEqual(t, next[driverGone](l), driverGone{exitCode: 3, evidence: "explained: true"})
+	wantEqual(t, len(must(os.ReadDir(driver.PrivateDir))), 0)
+}
+
+func TestSubprocessGetsItsArgumentsAndOnlyItsEnvironment(t *testing.T) {
+	t.Setenv("SECRET", "the AM's own")
+	driver := shell(t, `printf '[%s]' "$@" "$GIVEN" "$SECRET"`, "", "$HOME 'a b'")
+	driver.Env = []string{"GIVEN=yes"}
+	driver.Stdout = must(os.Create(filepath.Join(t.TempDir(), "stdout")))
+	defer func() { _ = driver.Stdout.Close() }()
+	wantEqual(t, next[driverGone](startDriver(t, driver)), driverGone{})
+	wantEqual(t, string(must(os.ReadFile(driver.Stdout.Name()))), "[][$HOME 'a b'][yes][]")
+}
+
+func TestSubprocessThatNeverOpensTheFIFOs(t *testing.T) {
+	t.Run("exits", func(t *testing.T) {
+		driver := shell(t, "exit 7")
+		driver.Evidence = func(explained bool) string { return fmt.Sprint("explained: ", explained) }
+		wantEqual(t, next[driverGone](startDriver(t, driver)), driverGone{exitCode: 7, evidence: "explained: false"})
+	})
+	t.Run("is stopped with its pipe full", func(t *testing.T) {
+		l := startDriver(t, shell(t, "exec /bin/sleep 600"))
+		l.outbox <- handoff.ExecutorEnded{Reason: string(make([]byte, 2*maxPipeBytes))}
+		for len(l.outbox) > 0 {
+			runtime.Gosched()
+		}
+		l.stops <- stopDriver{}
+		wantEqual(t, next[driverGone](l), driverGone{exitCode: 143, cause: "The driver was ended by signal 15 (terminated)."})
+	})
+}
+
+func TestSubprocessBehindAWrapperThatTouchesTheFIFOs(t *testing.T) {
+	driver := child(t, "hasty")
+	driver.Command = shell(t, `: >"$`+handoff.EnvToAM+`"; : <"$`+handoff.EnvFromAM+`"; exec "$1"`, driver.Command...).Command
+	next[handoff.Ready](startDriver(t, driver))
+}
+
+func TestSubprocessThatIgnoresTERM(t *testing.T) {
+	for name, end := range map[string]func(*fakeLoop){
+		"is killed on request":         func(l *fakeLoop) { l.stops <- stopDriver{force: true} },
+		"is killed when the loop ends": func(l *fakeLoop) { l.abandon() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := startDriver(t, child(t, "stubborn"))
+			next[handoff.Ready](l)
+			l.stops <- stopDriver{}
+			next[handoff.Stopping](l)
+			end(l)
+			wantEqual(t, next[driverGone](l).exitCode, 137)
+		})
+	}
+}
+
+func TestSubprocessIsGoneThoughAGrandchildHoldsTheFIFOs(t *testing.T) {
+	l := startDriver(t, child(t, "parent"))
+	grandchild := must(strconv.Atoi(next[handoff.Outcome](l).Cause))
+	defer func() { _ = syscall.Kill(grandchild, syscall.SIGKILL) }()
+	wantEqual(t, next[driverGone](l), driverGone{})
+	// YARN ends what is left by its group.
+	wantEqual(t, must(syscall.Getpgid(grandchild)), syscall.Getpgrp())
+}
+
+func TestLastWordsAreHeardAfterTheExit(t *testing.T) {
+	driver := child(t, "hasty")
+	l := startDriver(t, driver)
+	next[handoff.Ready](l)
+	// The second message holds up the reader until the exit, at which this FIFO is removed.
+	for len(must(filepath.Glob(filepath.Join(driver.PrivateDir, "from-am")))) > 0 {
+		time.Sleep(time.Millisecond)
+	}
+	next[handoff.Stopping](l)
+	wantEqual(t, next[handoff.Outcome](l).Cause, "last words")
+	wantEqual(t, next[driverGone](l).exitCode, 15)
+}
+
+func TestDrainerEndsThoughAWriterGoesOn(t *testing.T) {
+	pipe := must(openFIFO(filepath.Join(t.TempDir(), "fifo")))
+	defer pipe.close()
+	must(0, pipe.reader.SetReadDeadline(time.Now()))
+	d, block := &drainer{pipe: pipe.reader}, make([]byte, 4096)
+	for range maxPipeBytes / len(block) {
+		must(pipe.writer.Write(block))
+		wantEqual(t, must(d.Read(block)), len(block))
+	}
+	must(pipe.writer.Write(block))
+	if _, err := d.Read(block); !errors.Is(err, io.EOF) {
+		t.Errorf("got %v, want EOF", err)
+	}
+}
+
+func TestSubprocessThatFloodsLosesNothing(t *testing.T) {
+	l := startDriver(t, child(t, "flood"))
+	for id := range floodSize {
+		wantEqual(t, next[handoff.WhyLost](l).Executor, id)
+	}
+	wantEqual(t, next[driverGone](l), driverGone{})
+}
+
+func TestSubprocessThatWritesGarbage(t *testing.T) {
+	t.Run("after its schema", func(t *testing.T) {
+		l := startDriver(t, child(t, "garbage"))
+		wantText(t, next[handoffBroke](l).err.Error(), "handoff")
+		l.stops <- stopDriver{}
+		wantEqual(t, next[driverGone](l).exitCode, 143)
+	})
+	t.Run("and exits at once", func(t *testing.T) {
+		l := startDriver(t, shell(t, `echo this is not Arrow >"$`+handoff.EnvToAM+`"`))
+		next[handoffBroke](l)
+		next[driverGone](l)
+	})
+}
+
+func TestSubprocessThatCannotStart(t *testing.T) {
+	for cause, driver := range map[string]Subprocess{
+		"no Java":          {Err: errors.New("no Java")},
+		"command is empty": {PrivateDir: t.TempDir()},
+		"/no/such/java":    {PrivateDir: t.TempDir(), Command: []string{"/no/such/java"}},
+		"mkfifo":           {PrivateDir: filepath.Join(t.TempDir(), "missing"), Command: []string{"/bin/true"}},
+	} {
+		gone := next[driverGone](startDriver(t, driver))
+		wantEqual(t, gone.exitCode, exitInternal)
+		wantText(t, gone.cause, "could not be started", cause)
+	}
+}
