@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -24,21 +25,39 @@ type Cluster struct {
 	Site       site.YARN
 	WebAddress string
 	Client     *rmclient.Client
-	dir        string
+	// Mock is nil for a real cluster.
+	Mock *mockyarn.Cluster
+	dir  string
 }
 
 // OnEach runs test as a subtest for each kind of cluster, in parallel with other tests.
 func OnEach(t *testing.T, test func(*testing.T, *Cluster)) {
 	t.Parallel()
+	t.Run("mock", func(t *testing.T) { test(t, StartMock(t, mockyarn.Options{})) })
 	onReal(t, test)
 }
+
+// StartMock gives a test a mock cluster of its own, in a temporary folder.
+func StartMock(t *testing.T, options mockyarn.Options) *Cluster {
+	t.Helper()
+	options.Dir = t.TempDir()
+	mock, err := mockyarn.Start(options)
+	Must(t, err)
+	t.Cleanup(mock.Close)
+	c := connect(t, options.Dir)
+	c.Mock = mock
+	return c
+}
+
+// ConfDir returns the folder of the site files.
+func (c *Cluster) ConfDir() string { return filepath.Join(c.dir, "conf") }
 
 // connect reads the site files in dir/conf, where both kinds of cluster keep them.
 func connect(t *testing.T, dir string) *Cluster {
 	t.Helper()
-	config, err := site.Load(filepath.Join(dir, "conf"))
-	Must(t, err)
 	c := &Cluster{dir: dir}
+	config, err := site.Load(c.ConfDir())
+	Must(t, err)
 	c.Site, err = config.YARN()
 	Must(t, err)
 	c.WebAddress, err = config.Get("yarn.resourcemanager.webapp.address")

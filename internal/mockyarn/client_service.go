@@ -1,0 +1,140 @@
+package mockyarn
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
+	"github.com/bobbin/bobbin/internal/yarnwire"
+	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func (c *Cluster) clientMethods() map[string]method {
+	return map[string]method{
+		yarnwire.NewApplication: methodOf(c.newApplication),
+		yarnwire.Submit:         methodOf(c.submit),
+		yarnwire.Report:         methodOf(c.getReport),
+		yarnwire.List:           methodOf(c.list),
+		yarnwire.Kill:           methodOf(c.kill),
+		yarnwire.Attempts:       methodOf(c.getAttempts),
+		yarnwire.Nodes:          methodOf(c.getNodes),
+		yarnwire.Queue:          methodOf(getQueue),
+		"getClusterMetrics":     methodOf(c.getMetrics),
+	}
+}
+
+func (c *Cluster) newApplication(caller, *hadooppb.NewApplicationRequest) (*hadooppb.NewApplicationReply, error) {
+	c.lastID.Number++
+	return &hadooppb.NewApplicationReply{Id: yarnwire.EncodeApplicationID(c.lastID), MaxSize: yarnwire.EncodeResource(c.maxSize)}, nil
+}
+
+func (c *Cluster) find(message *hadooppb.ApplicationID) (*application, error) {
+	id := yarnwire.DecodeApplicationID(message)
+	if app := c.applications[id]; app != nil {
+		return app, nil
+	}
+	return nil, exception(hadooprpc.ClassAppNotFound, "Application with id '%v' doesn't exist in RM.", id)
+}
+
+func (c *Cluster) getReport(from caller, request *hadooppb.ReportRequest) (*hadooppb.ReportReply, error) {
+	app, err := c.find(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &hadooppb.ReportReply{Report: c.reportFor(from, app)}, nil
+}
+
+func (c *Cluster) reportFor(from caller, app *application) *hadooppb.ApplicationReport {
+	report := app.report
+	if app.submission.Unmanaged && report.State == yarn.StateAccepted && from.user == report.User {
+		report.AMToken = new(c.amToken(app.current()))
+	}
+	return yarnwire.EncodeReport(report)
+}
+
+func (c *Cluster) list(from caller, filter *hadooppb.ListRequest) (*hadooppb.ListReply, error) {
+	reply := &hadooppb.ListReply{}
+	for _, id := range slices.SortedFunc(maps.Keys(c.applications), yarn.ApplicationID.Compare) {
+		app := c.applications[id]
+		if passes(filter.GetUsers(), app.report.User) &&
+			passes(filter.GetTags(), app.report.Tags...) &&
+			passes(filter.GetStates(), hadooppb.ApplicationState(app.report.State)) &&
+			passes(yarnwire.Each(filter.GetTypes(), strings.ToLower), strings.ToLower(app.report.Type)) {
+			reply.Reports = append(reply.Reports, c.reportFor(from, app))
+		}
+	}
+	return reply, nil
+}
+
+// passes reports whether a filter is empty or has one of the values.
+func passes[T comparable](filter []T, values ...T) bool {
+	return len(filter) == 0 || slices.ContainsFunc(values, func(value T) bool { return slices.Contains(filter, value) })
+}
+
+func (c *Cluster) kill(from caller, request *hadooppb.KillRequest) (*hadooppb.KillReply, error) {
+	app, err := c.find(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	if app.report.State.Ended() {
+		return &hadooppb.KillReply{Done: new(true)}, nil
+	}
+	diagnostics := "Application " + app.report.ID.String() + " was killed by user " + from.user + " at " + loopback
+	if reason := strings.TrimSpace(request.GetReason()); reason != "" {
+		diagnostics += " with diagnostic message: " + reason
+	}
+	app.end(yarn.StateKilled, yarn.StatusKilled, diagnostics)
+	c.endAttempt(app.current(), diagnostics)
+	// Hadoop confirms the end of a managed application only when asked again.
+	return &hadooppb.KillReply{Done: new(app.submission.Unmanaged)}, nil
+}
+
+func (c *Cluster) getAttempts(_ caller, request *hadooppb.AttemptsRequest) (*hadooppb.AttemptsReply, error) {
+	app, err := c.find(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	reply := &hadooppb.AttemptsReply{}
+	for _, a := range app.attempts {
+		report := yarn.AttemptReport{ID: a.id, Diagnostics: a.diagnostics, Finished: a.finished}
+		reply.Reports = append(reply.Reports, yarnwire.EncodeAttemptReport(report))
+	}
+	return reply, nil
+}
+
+func (c *Cluster) getNodes(_ caller, filter *hadooppb.NodesRequest) (*hadooppb.NodesReply, error) {
+	reply := &hadooppb.NodesReply{}
+	for _, n := range c.nodes {
+		if passes(filter.GetStates(), n.state) {
+			reply.Reports = append(reply.Reports, n.report())
+		}
+	}
+	return reply, nil
+}
+
+func getQueue(_ caller, request *hadooppb.QueueRequest) (*hadooppb.QueueReply, error) {
+	reply := &hadooppb.QueueReply{}
+	if leaf, ok := findLeaf(request.GetName()); ok {
+		reply.Queue = &hadooppb.Queue{Name: &leaf}
+	} else if request.GetName() == rootQueue {
+		reply.Queue = &hadooppb.Queue{Name: new(rootQueue)}
+		if request.GetWithChildren() {
+			reply.Queue.Children = yarnwire.Each(leafQueues, func(leaf string) *hadooppb.Queue { return &hadooppb.Queue{Name: &leaf} })
+		}
+	}
+	return reply, nil
+}
+
+// getMetrics is for Spark's own submitter, which logs the number of nodes.
+// Bobbin has no message for it: field 1 holds a message whose field 1 is that number.
+func (c *Cluster) getMetrics(caller, *emptypb.Empty) (*emptypb.Empty, error) {
+	metrics := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(c.nodeCount()))
+	reply := &emptypb.Empty{}
+	reply.ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), metrics))
+	return reply, nil
+}

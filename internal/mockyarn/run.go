@@ -1,0 +1,157 @@
+package mockyarn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	scriptName    = "launch_container.sh"
+	tokenFileName = "container_tokens"
+	// noTokens is a token file with nothing in it.
+	noTokens = "HDTS\x00\x00\x00"
+	// tailBytes is how much of an error log goes into diagnostics.
+	tailBytes = 4096
+)
+
+// inheritedVariables are the real test cluster's whitelist, less PATH, which never arrives there.
+var inheritedVariables = []string{"JAVA_HOME", "LANG", "TZ", "SPARK_LOCAL_IP"}
+
+// run is a container's life on its node. It uses nothing that the cluster's lock guards.
+type run struct {
+	id       yarn.ContainerID
+	launch   yarn.LaunchContext
+	cache    *cache
+	watchdog *watchdog
+
+	localDir, userDir, appDir, workDir, logDir string
+	// The launch context's variables win over inherited ones, and lose to the node's own.
+	inherited, own map[string]string
+}
+
+func (c *Cluster) newRun(k *container) *run {
+	user := k.attempt.app.report.User
+	r := &run{id: k.ID, launch: *k.launch, cache: &k.node.cache, watchdog: c.watchdog, logDir: k.logDir()}
+	r.localDir = filepath.Join(k.node.dir, "local")
+	r.userDir = filepath.Join(r.localDir, "usercache", filepath.Join("/", user))
+	r.appDir = filepath.Join(r.userDir, "appcache", k.ID.Attempt.Application.String())
+	r.workDir = filepath.Join(r.appDir, k.ID.String())
+
+	r.inherited = map[string]string{"HADOOP_CONF_DIR": c.ConfDir()}
+	for _, name := range inheritedVariables {
+		if value, ok := os.LookupEnv(name); ok {
+			r.inherited[name] = value
+		}
+	}
+	for _, pair := range c.options.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		r.inherited[name] = value
+	}
+	r.own = map[string]string{
+		"CONTAINER_ID": k.ID.String(), "NM_HOST": k.Node.Host, "NM_PORT": strconv.Itoa(k.Node.Port), "NM_HTTP_PORT": c.webPort(),
+		"LOCAL_DIRS": r.appDir, "LOCAL_USER_DIRS": r.userDir + "/", "LOG_DIRS": r.logDir, "PWD": r.workDir,
+		"USER": user, "LOGNAME": user, "HOME": "/home/", "MALLOC_ARENA_MAX": "",
+		"HADOOP_TOKEN_FILE_LOCATION": filepath.Join(r.workDir, tokenFileName),
+		"PRELAUNCH_OUT":              filepath.Join(r.logDir, "prelaunch.out"),
+		"PRELAUNCH_ERR":              filepath.Join(r.logDir, "prelaunch.err"),
+	}
+	return r
+}
+
+// toEnd returns when no process of the container is left. Cancelling ctx kills it.
+func (r *run) toEnd(ctx context.Context) (exitStatus int, diagnostics string) {
+	defer func() { _ = os.RemoveAll(r.workDir) }()
+	cmd, err := r.prepare(ctx)
+	if err == nil {
+		exitStatus, err = runGroup(ctx, cmd, r.watchdog)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return yarn.ExitUnknown, stamped("Container is killed before being launched.")
+	case err != nil:
+		return yarn.ExitUnknown, stamped(err.Error())
+	}
+	return exitStatus, r.explain(exitStatus, ctx.Err() != nil)
+}
+
+func (r *run) prepare(ctx context.Context) (*exec.Cmd, error) {
+	links := map[string]string{}
+	for _, link := range slices.Sorted(maps.Keys(r.launch.Files)) {
+		if !filepath.IsLocal(link) {
+			return nil, fmt.Errorf("the link %q leads out of the container's folder", link)
+		}
+		var err error
+		if links[link], err = r.cache.get(ctx, r.cacheDir(r.launch.Files[link]), r.launch.Files[link]); err != nil {
+			return nil, err
+		}
+	}
+	tokens := r.launch.Credentials
+	if len(tokens) == 0 {
+		tokens = []byte(noTokens)
+	}
+	s := newScript(r, links)
+	err := errors.Join(
+		os.MkdirAll(r.logDir, 0o750),
+		os.MkdirAll(filepath.Join(r.workDir, "tmp"), 0o750),
+		os.WriteFile(filepath.Join(r.workDir, tokenFileName), tokens, 0o600),
+		os.WriteFile(filepath.Join(r.workDir, scriptName), []byte(s.text()), 0o700))
+	cmd := exec.Command("/bin/bash", scriptName)
+	cmd.Dir, cmd.Env = r.workDir, s.environ()
+	return cmd, err
+}
+
+func (r *run) cacheDir(file yarn.LocalResource) string {
+	switch file.Visibility {
+	case yarn.VisibilityPublic:
+		return filepath.Join(r.localDir, "filecache")
+	case yarn.VisibilityPrivate:
+		return filepath.Join(r.userDir, "filecache")
+	default:
+		return filepath.Join(r.appDir, "filecache")
+	}
+}
+
+// explain words an exit code as ContainerLaunch does.
+func (r *run) explain(code int, stopped bool) string {
+	if code == 0 {
+		return ""
+	}
+	nonZero := fmt.Sprintf("Container exited with a non-zero exit code %d. ", code)
+	if code == signalBase+int(syscall.SIGKILL) || code == signalBase+int(syscall.SIGTERM) {
+		text := stamped(fmt.Sprintf("Container killed on request. Exit code is %d", code)) + stamped(nonZero)
+		if !stopped {
+			text += stamped("Killed by external signal")
+		}
+		return text
+	}
+	nonZero += "Error file: prelaunch.err.\n"
+	for _, name := range []string{"prelaunch.err", "stderr"} {
+		if text, err := tail(filepath.Join(r.logDir, name)); err == nil {
+			nonZero += fmt.Sprintf("Last %d bytes of %s :\n%s", tailBytes, name, text)
+		}
+	}
+	return stamped(fmt.Sprintf("Exception from container-launch.\nContainer id: %v\nExit code: %d\n", r.id, code)) + stamped(nonZero+"\n")
+}
+
+func tail(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	_, _ = file.Seek(-tailBytes, io.SeekEnd) // a shorter file stays at its start
+	text, err := io.ReadAll(io.LimitReader(file, tailBytes))
+	return strings.ToValidUTF8(string(text), "\uFFFD"), err
+}

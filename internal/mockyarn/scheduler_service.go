@@ -1,0 +1,151 @@
+package mockyarn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/hadooprpc"
+	"github.com/bobbin/bobbin/internal/yarnwire"
+	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func (c *Cluster) schedulerMethods() map[string]method {
+	return map[string]method{
+		yarnwire.Register: methodOf(c.register),
+		yarnwire.Allocate: methodOf(c.allocate),
+		yarnwire.Finish:   methodOf(c.finish),
+	}
+}
+
+func notInCache(class string, id yarn.AttemptID) error {
+	return exception(class, "Application doesn't exist in cache %v", id)
+}
+
+func notRegistered(id yarn.AttemptID) error {
+	return exception(hadooprpc.ClassNotRegistered, "AM is not registered for known application attempt: %v", id)
+}
+
+func (c *Cluster) register(from caller, request *hadooppb.RegisterRequest) (*hadooppb.RegisterReply, error) {
+	a := c.liveAttempt(from.Attempt)
+	if a == nil {
+		return nil, notInCache(hadooprpc.ClassInvalidRequest, from.Attempt)
+	}
+	if a.registered {
+		return nil, exception(hadooprpc.ClassInvalidRequest, "Application Master is already registered : %v", a.id.Application)
+	}
+	a.registered = true
+	report := &a.app.report
+	if !report.State.Ended() {
+		report.State = yarn.StateRunning
+		report.Host, report.Port, report.OriginalTrackingURL = request.GetHost(), int(request.GetPort()), request.GetTrackingUrl()
+	}
+	return &hadooppb.RegisterReply{MaxSize: yarnwire.EncodeResource(c.maxSize), Queue: new(report.Queue)}, nil
+}
+
+func nextResponseID(id int32) int32 { return (id + 1) & math.MaxInt32 }
+
+func (c *Cluster) allocate(from caller, message *hadooppb.AllocateRequest) (*hadooppb.AllocateReply, error) {
+	a := c.liveAttempt(from.Attempt)
+	if a == nil {
+		return nil, notInCache(hadooprpc.ClassAttemptNotFound, from.Attempt)
+	}
+	switch got, want := message.GetResponseId(), a.lastReply.GetResponseId(); {
+	case !a.registered:
+		return nil, notRegistered(a.id)
+	case nextResponseID(got) == want:
+		return a.lastReply, nil
+	case got != want:
+		return nil, exception(hadooprpc.ClassInvalidRequest,
+			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d", a.id, want, got)
+	}
+	request := yarnwire.DecodeAllocateRequest(message)
+	if err := c.checkHeartbeat(a, request); err != nil {
+		return nil, err
+	}
+
+	// What this heartbeat brings about is told in the next.
+	a.lastReply = c.takeNews(a)
+	if from.KeyID != c.keyID {
+		a.lastReply.AmToken = yarnwire.EncodeToken(c.amToken(a))
+	}
+	c.applyHeartbeat(a, request)
+	return a.lastReply, nil
+}
+
+func (c *Cluster) checkHeartbeat(a *attempt, request yarn.AllocateRequest) error {
+	for _, ask := range request.Asks {
+		if err := c.checkAsk(ask); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(request.ExcludeHosts, yarn.AnyHost) {
+		return exception(yarnExceptions+"InvalidResourceBlacklistRequestException", "Cannot add * to the blacklist!")
+	}
+	for _, id := range request.Releases {
+		if id.Attempt != a.id {
+			return exception(yarnExceptions+"InvalidContainerReleaseException", "Cannot release %v, which is not of attempt %v", id, a.id)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) takeNews(a *attempt) *hadooppb.AllocateReply {
+	news := yarn.AllocateResponse{Completed: a.completions, NodeTokens: map[yarn.NodeID]yarn.Token{}, NodeCount: c.nodeCount()}
+	for _, k := range a.grants {
+		if a.held[k.ID] == nil {
+			continue
+		}
+		news.Granted = append(news.Granted, k.Container)
+		if !a.tokenSent[k.node] {
+			a.tokenSent[k.node] = true
+			news.NodeTokens[k.Node] = c.issue(claims{Kind: credentials.KindNode, Attempt: a.id, Node: k.Node})
+		}
+	}
+	reply := yarnwire.EncodeAllocateResponse(news)
+	reply.ResponseId, reply.UpdatedNodes = new(nextResponseID(a.lastReply.GetResponseId())), a.nodeUpdates
+	a.completions, a.grants, a.nodeUpdates = nil, nil, nil
+	return reply
+}
+
+func (c *Cluster) applyHeartbeat(a *attempt, request yarn.AllocateRequest) {
+	for _, host := range request.ExcludeHosts {
+		a.excluded[host] = true
+	}
+	for _, host := range request.ReadmitHosts {
+		delete(a.excluded, host)
+	}
+	for _, ask := range request.Asks {
+		a.demand.set(c.normalise(ask))
+	}
+	for _, id := range request.Releases {
+		if k := a.held[id]; k != nil {
+			c.revoke(k, yarn.ExitAborted, "Container released by application")
+		}
+	}
+	if len(request.Asks) > 0 || len(request.ReadmitHosts) > 0 {
+		c.placeAnywhere(a)
+	}
+}
+
+func (c *Cluster) finish(from caller, request *hadooppb.FinishRequest) (*hadooppb.FinishReply, error) {
+	if app := c.applications[from.Attempt.Application]; app != nil && app.report.State.Ended() {
+		return &hadooppb.FinishReply{Unregistered: new(true)}, nil
+	}
+	a := c.liveAttempt(from.Attempt)
+	if a == nil {
+		return nil, notInCache(hadooprpc.ClassInvalidRequest, from.Attempt)
+	}
+	if !a.registered {
+		return nil, notRegistered(a.id)
+	}
+	a.app.end(yarn.StateFinished, yarn.FinalStatus(request.GetFinalStatus()), request.GetDiagnostics())
+	a.app.report.OriginalTrackingURL = request.GetTrackingUrl()
+	// A managed attempt lasts until its container exits, and gets its confirmation only when it asks again.
+	unmanaged := a.app.submission.Unmanaged
+	if unmanaged {
+		c.endAttempt(a, request.GetDiagnostics())
+	}
+	return &hadooppb.FinishReply{Unregistered: &unmanaged}, nil
+}

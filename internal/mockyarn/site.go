@@ -1,0 +1,86 @@
+package mockyarn
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/site"
+)
+
+const rmPrefix = "yarn.resourcemanager."
+
+func loadSite(settings map[string]string) (*site.Config, site.YARN, error) {
+	config, err := site.Load()
+	if err != nil {
+		return nil, site.YARN{}, err
+	}
+	for key, value := range settings {
+		config.Set(key, value)
+	}
+	yarnSite, err := config.YARN()
+	return config, yarnSite, err
+}
+
+func (c *Cluster) writeSite() error {
+	if err := os.MkdirAll(c.ConfDir(), 0o755); err != nil {
+		return err
+	}
+	settings := c.addressSettings()
+	settings["fs.defaultFS"] = "file:///"
+	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.Rack != defaultRack }) {
+		table := filepath.Join(c.ConfDir(), "racks.txt")
+		settings["net.topology.node.switch.mapping.impl"] = "org.apache.hadoop.net.TableMapping"
+		settings["net.topology.table.file.name"] = table
+		if err := os.WriteFile(table, c.rackTable(), 0o644); err != nil {
+			return err
+		}
+	}
+	maps.Copy(settings, c.options.Site)
+
+	var err error
+	if _, c.site, err = loadSite(settings); err != nil {
+		return err
+	}
+	core := maps.Clone(settings)
+	maps.DeleteFunc(core, func(key, _ string) bool { return strings.HasPrefix(key, "yarn.") })
+	maps.DeleteFunc(settings, func(key, _ string) bool { return !strings.HasPrefix(key, "yarn.") })
+	return errors.Join(c.writeSiteFile("core-site.xml", core), c.writeSiteFile("yarn-site.xml", settings))
+}
+
+func (c *Cluster) writeSiteFile(name string, settings map[string]string) error {
+	config, _, err := loadSite(settings)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(c.ConfDir(), name), config.XML(), 0o644)
+}
+
+func (c *Cluster) addressSettings() map[string]string {
+	settings := map[string]string{rmPrefix + "webapp.address": c.webAddress, "yarn.web-proxy.address": c.webAddress}
+	if c.options.HA {
+		settings[rmPrefix+"ha.enabled"], settings[rmPrefix+"ha.rm-ids"] = "true", "rm1,rm2"
+	}
+	for i, m := range c.managers {
+		suffix := ""
+		if c.options.HA {
+			suffix = fmt.Sprintf(".rm%d", i+1)
+		}
+		settings[rmPrefix+"address"+suffix] = m.client.Address()
+		settings[rmPrefix+"scheduler.address"+suffix] = m.scheduler.Address()
+		settings[rmPrefix+"webapp.address"+suffix] = c.webAddress
+	}
+	return settings
+}
+
+func (c *Cluster) rackTable() []byte {
+	var table []byte
+	for _, n := range c.nodes {
+		table = fmt.Appendln(table, n.Host, n.Rack)
+	}
+	return table
+}
