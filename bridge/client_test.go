@@ -153,12 +153,17 @@ func TestClientConversation(t *testing.T) {
 	})
 }
 
+func isRelease(spark, pattern string) bool {
+	core, _ := filepath.Glob(filepath.Join(spark, "jars", "spark-core_*-"+pattern+".jar"))
+	return len(core) > 0
+}
+
 const proxyBase = "/proxy/" + application
 
 // The proxy's address differs from the test's, so the filter takes the test for a stranger.
 func acceptedBehindProxy(spark string) handoff.Accepted {
 	filter := "org.apache.spark.deploy.yarn.AmIpFilter"
-	if spark3, _ := filepath.Glob(filepath.Join(spark, "jars", "spark-core_*-3.*.jar")); len(spark3) > 0 {
+	if isRelease(spark, "3.*") {
 		filter = "org.apache.hadoop.yarn.server.webproxy.amfilter.AmIpFilter"
 	}
 	return handoff.Accepted{
@@ -249,10 +254,29 @@ func TestClientContextsThatEndBadly(t *testing.T) {
 	d.answer("failed: no.Listener")
 	d.stopsWith(1, "failed to start")
 
+	// Before 3.4, stop takes no exit code.
+	if !isRelease(d.spark, "3.[23].*") {
+		d.startClient()
+		d.command("stop-with 3")
+		d.answer("stopped")
+		d.stopsWith(3, "exit code 3")
+	}
+
+	// Each of two contexts in quick succession gets its own outcome.
 	d.startClient()
-	d.command("stop-with 3")
+	d.command("stop")
 	d.answer("stopped")
-	d.stopsWith(3, "exit code 3")
+	first := *d
+	d.startClient()
+	d.command("stop")
+	d.answer("stopped")
+	first.stopsWith(0)
+	d.stopsWith(0)
+
+	d.startClient("spark.yarn.am.clientModeExitOnError=true")
+	d.send(handoff.Ended{Succeeded: true})
+	d.command("await-stop")
+	d.answer("stopped")
 
 	d.startClient()
 	d.command("why 7")

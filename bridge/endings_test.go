@@ -19,6 +19,7 @@ func TestMainRunsAsUnderSparksOwnAM(t *testing.T) {
 		s.write("on-node.jar", zipOf(t, map[string][]byte{"local.txt": nil}))
 		s.write("first", []byte("test.first=日本語\\n😀 \ntest.both=first\n"))
 		s.write("second", []byte("test.both=second\nspark.driver.userClassPathFirst=true\nspark.log.callerContext=nightly\n"+
+			"spark.hadoop.hadoop.caller.context.enabled=true\n"+
 			"spark.yarn.secondary.jars=my%20lib.jar, local:/gateway/on-node.jar\n"+
 			"spark.yarn.config.gatewayPath=/gateway\nspark.yarn.config.replacementPath={{SANDBOX}}\n"))
 		arguments := []string{"--", "--class", "", "a b", `{"a":{"b":"$HOME"}}`, "@first", "héllo\n😀"}

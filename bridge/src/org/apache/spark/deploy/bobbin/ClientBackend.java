@@ -73,7 +73,6 @@ public final class ClientBackend extends YarnSchedulerBackend {
     am.publishMetrics(applicationId());
     launcher.running();
     Releases.startBindings(this);
-    ClientEnding.contextRuns(context);
     attach.whenEnded(this::ended);
   }
 

@@ -21,7 +21,6 @@ final class ClientEnding {
 
   // All guarded by the class.
   private static boolean watching;
-  private static SparkContext running;
   private static Outcome mainFailure;
   private static Held held;
 
@@ -36,13 +35,8 @@ final class ClientEnding {
     }
   }
 
-  static synchronized void contextRuns(SparkContext context) {
-    running = context;
-  }
-
   /** Sends attach the outcome, now or soon. It does not wait. */
   static synchronized void contextStops(SparkContext context, int exitCode, Attach attach) {
-    running = null;
     Outcome failure = knownFailure(exitCode);
     if (failure != null) {
       attach.finish(failure);
@@ -110,16 +104,18 @@ final class ClientEnding {
     } catch (InterruptedException e) {
       return;
     }
-    SparkContext context = runningAfterFailure();
-    if (context != null && !Jvm.shuttingDown()) {
+    Option<SparkContext> active = SparkContext$.MODULE$.getActive();
+    if (active.isDefined() && outlivesMain(active.get()) && !Jvm.shuttingDown()) {
       LoggerFactory.getLogger(ClientEnding.class)
           .error("Main has failed but another thread keeps the JVM alive; the SparkContext stops");
-      context.stop();
+      active.get().stop();
     }
   }
 
-  private static synchronized SparkContext runningAfterFailure() {
-    return mainFailure == null ? null : running;
+  private static synchronized boolean outlivesMain(SparkContext context) {
+    return mainFailure != null
+        && !context.isStopped()
+        && context.schedulerBackend() instanceof ClientBackend;
   }
 
   /** The time counts from the end of SparkContext.stop, which has much left to do after us. */

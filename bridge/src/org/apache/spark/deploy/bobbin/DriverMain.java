@@ -102,6 +102,8 @@ public final class DriverMain {
     try {
       handoff.send(outcome.message());
       if (outcome.exitCode != 0) {
+        // If set-up failed early, logging has yet to get Spark's defaults.
+        Utils$.MODULE$.log();
         LoggerFactory.getLogger(DriverMain.class).error(outcome.cause);
       }
     } finally {
