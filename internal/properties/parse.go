@@ -2,7 +2,8 @@
 // which spark-defaults.conf is written.
 //
 // It follows Java's grammar, but where Java would silently garble a file it
-// either does better (byte-order marks) or refuses it (text that is not UTF-8).
+// either does better (byte-order marks) or refuses it (text that is not
+// UTF-8, invisible characters in a key).
 package properties
 
 import (
@@ -13,10 +14,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 )
 
 // MaxSize is the size in bytes of the largest file that is read.
@@ -24,6 +26,7 @@ const MaxSize = 16 << 20
 
 const (
 	blanks        = " \t\f"
+	noBreakSpace  = "\u00a0"
 	byteOrderMark = "\ufeff"
 )
 
@@ -53,7 +56,7 @@ func Parse(name string, data []byte) (map[string]string, error) {
 	}
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		var err error
-		if data, err = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err != nil {
+		if data, err = utf.UTF16(utf.BigEndian, utf.ExpectBOM).NewDecoder().Bytes(data); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -75,7 +78,7 @@ func Parse(name string, data []byte) (map[string]string, error) {
 		if strings.Contains(line, "\x00") {
 			return nil, fmt.Errorf("%s:%d: holds a NUL byte; save the file as UTF-8 text", name, number)
 		}
-		if entry.Len() == 0 && (line == "" || line[0] == '#' || line[0] == '!') {
+		if entry.Len() == 0 && (strings.Trim(line, blanks+noBreakSpace) == "" || line[0] == '#' || line[0] == '!') {
 			continue
 		}
 		if !utf8.ValidString(line) {
@@ -104,6 +107,12 @@ func parseEntry(entry string) (key, value string, err error) {
 			end++
 		}
 		end++
+	}
+	// Text pasted from a web page has no-break spaces, which would make the value part of the key.
+	for _, r := range entry[:end] {
+		if unicode.In(r, unicode.Zs, unicode.Cf) && r != ' ' {
+			return "", "", fmt.Errorf("the key holds the invisible character %U; remove it, or put a plain space in its place", r)
+		}
 	}
 	rest := strings.TrimLeft(entry[end:], blanks)
 	if rest != "" && (rest[0] == '=' || rest[0] == ':') {

@@ -33,20 +33,6 @@ type setting struct {
 
 func (s setting) wasSet() bool { return s.hasValue && s.origin == "" }
 
-// DirsFromEnv returns the folders that HADOOP_CONF_DIR and YARN_CONF_DIR name, in that order.
-func DirsFromEnv() ([]string, error) {
-	var dirs []string
-	for _, variable := range []string{"HADOOP_CONF_DIR", "YARN_CONF_DIR"} {
-		if dir := os.Getenv(variable); dir != "" {
-			dirs = append(dirs, filepath.Clean(dir))
-		}
-	}
-	if len(dirs) == 0 {
-		return nil, errors.New("no Hadoop site: set HADOOP_CONF_DIR or YARN_CONF_DIR to the folder that holds core-site.xml and yarn-site.xml")
-	}
-	return slices.Compact(dirs), nil
-}
-
 // Load reads each site file from the first of dirs that has it. Every folder
 // must hold at least one. With no folders, the result has Hadoop's defaults only.
 func Load(dirs ...string) (*Config, error) {
@@ -102,6 +88,11 @@ func (c *Config) AddFile(path string) error {
 	if err != nil {
 		return err
 	}
+	c.apply(definitions)
+	return nil
+}
+
+func (c *Config) apply(definitions []definition) {
 	for _, d := range definitions {
 		key := currentName(d.name)
 		s := c.settings[key]
@@ -115,7 +106,6 @@ func (c *Config) AddFile(path string) error {
 		s.final, s.order = d.final, c.loaded
 		c.settings[key] = s
 	}
-	return nil
 }
 
 // Set gives key a value that beats every file's, even a final one.

@@ -1,0 +1,3 @@
+<configuration>
+  <property><name>shadowed</name><value>x</value></property>
+</configuration>

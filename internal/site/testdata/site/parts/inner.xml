@@ -1,0 +1,1 @@
+<property><name>included.twice</name><value>inner</value></property>
