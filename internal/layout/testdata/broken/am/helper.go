@@ -1,0 +1,5 @@
+package am
+
+import "os"
+
+func helper() { os.Exit(1) }

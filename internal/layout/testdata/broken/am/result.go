@@ -1,0 +1,3 @@
+package am
+
+func result() int { return 0 }

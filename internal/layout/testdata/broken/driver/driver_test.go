@@ -1,0 +1,3 @@
+package driver_test
+
+import _ "example.com/broken/internal/mockyarn"

@@ -1,0 +1,4 @@
+// A module that breaks each rule of the layout on purpose.
+module example.com/broken
+
+go 1.26

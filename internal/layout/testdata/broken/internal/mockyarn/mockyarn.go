@@ -1,0 +1,3 @@
+package mockyarn
+
+import _ "example.com/broken/internal/wire"

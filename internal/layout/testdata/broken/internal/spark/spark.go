@@ -1,0 +1,3 @@
+package spark
+
+import _ "example.com/broken/driver"

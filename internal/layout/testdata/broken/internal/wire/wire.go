@@ -1,0 +1,7 @@
+package wire
+
+type Frame struct{}
+
+type Codec interface{ Encode() []byte }
+
+const Version = 9

@@ -1,0 +1,3 @@
+package yarn
+
+import _ "example.com/broken/internal/wire"
