@@ -1,6 +1,7 @@
 package hadooprpc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -27,7 +28,7 @@ type RemoteError struct {
 }
 
 func (e *RemoteError) Error() string {
-	text := e.Class[strings.LastIndexAny(e.Class, ".$")+1:]
+	text := cmp.Or(oneLine(e.Class[strings.LastIndexAny(e.Class, ".$")+1:]), "an unnamed exception")
 	if reason := e.Reason(); reason != "" {
 		text = reason + " (" + text + ")"
 	}
@@ -43,8 +44,10 @@ func (e *RemoteError) Reason() string {
 	if reason == e.Class {
 		return ""
 	}
-	return strings.Join(strings.Fields(strings.TrimPrefix(reason, e.Class+": ")), " ")
+	return oneLine(strings.TrimPrefix(reason, e.Class+": "))
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // Verdict is what to do about an error.
 type Verdict int
