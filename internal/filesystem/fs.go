@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"os/user"
+	"time"
 )
 
 // FS is one file system. Names are absolute paths without escapes. Errors
@@ -33,8 +34,11 @@ type FS interface {
 	// Mkdir makes a new folder in one that exists.
 	Mkdir(ctx context.Context, name string, perm fs.FileMode) error
 	// RenameDir moves a folder in one step. If to is a folder with anything in
-	// it, nothing moves and the error is fs.ErrExist.
+	// it, nothing moves and the error is fs.ErrExist. If to's parent is missing,
+	// it is fs.ErrNotExist.
 	RenameDir(ctx context.Context, from, to string) error
+	// SetTime sets the modification time, to the second.
+	SetTime(ctx context.Context, name string, modified time.Time) error
 	// Remove removes a file or an empty folder. For a folder that is not empty the error is fs.ErrExist.
 	Remove(ctx context.Context, name string) error
 	// RemoveAll removes name and all below it. A missing name is no error.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -183,6 +184,27 @@ func TestRenameDirNeitherOverwritesNorNests(t *testing.T) {
 		if len(entries) != 1 || !entries[0].ModTime().Equal(first.ModTime()) || f.read("target/file") != "first" || f.read("b/file") != "second" {
 			t.Errorf("the target holds %v", entries)
 		}
+	})
+}
+
+func TestRenameDirMakesNoParent(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, f *folder) {
+		f.write("a/file", "first")
+		wantIs(t, f.RenameDir(t.Context(), f.path("a"), f.path("missing/a")), fs.ErrNotExist)
+		wantIs(t, f.RenameDir(t.Context(), f.path("missing"), f.path("b")), fs.ErrNotExist)
+	})
+}
+
+func TestSetTimeLeavesAFoldersFilesAlone(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, f *folder) {
+		written := f.write("a/file", "first")
+		must(t, f.SetTime(t.Context(), f.path("a"), time.Unix(1e9, 5e8)))
+		for name, want := range map[string]time.Time{"a": time.Unix(1e9, 0), "a/file": written.ModTime()} {
+			if info, err := f.Stat(t.Context(), f.path(name)); err != nil || !info.ModTime().Equal(want) {
+				t.Errorf("%s is %v, %v; want the time %v", name, info, err, want)
+			}
+		}
+		wantIs(t, f.SetTime(t.Context(), f.path("missing"), time.Now()), fs.ErrNotExist)
 	})
 }
 

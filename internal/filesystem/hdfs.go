@@ -78,6 +78,10 @@ func (h *hdfsFS) RenameDir(ctx context.Context, from, to string) error {
 	})
 }
 
+func (h *hdfsFS) SetTime(ctx context.Context, name string, modified time.Time) error {
+	return h.run(ctx, "set the time of", name, func(s *session) error { return s.Chtimes(name, modified, modified) })
+}
+
 func (h *hdfsFS) Remove(ctx context.Context, name string) error {
 	return h.run(ctx, "remove", name, func(s *session) error { return s.Remove(name) })
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"syscall"
+	"time"
 )
 
 // local is this machine's file system. The process's umask applies to what it makes.
@@ -106,6 +107,13 @@ func (local) RenameDir(ctx context.Context, from, to string) error {
 		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
 	}
 	return nil
+}
+
+func (local) SetTime(ctx context.Context, name string, modified time.Time) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return os.Chtimes(name, time.Time{}, modified.Truncate(time.Second))
 }
 
 func (local) Remove(ctx context.Context, name string) error {

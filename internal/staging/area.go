@@ -29,6 +29,11 @@ type Options struct {
 	Dir url.URL
 	// CacheDir is the user's cache. It is not touched until Cache needs it. Without one, Cache does what Put does.
 	CacheDir url.URL
+	// Cluster names the YARN cluster that gets the application, as CollectOptions.Cluster does.
+	// Without it, Collect never removes a folder whose application the ResourceManager has forgotten.
+	Cluster string
+	// Preserve keeps Collect from removing the application's folder.
+	Preserve bool
 	// HashMemo is a local folder, made on demand, in which the hashes of local
 	// files are remembered. If it is empty or unwritable, none are.
 	HashMemo string

@@ -33,7 +33,7 @@ func TestPut(t *testing.T) {
 		}
 		must(t, area.Seal(t.Context()))
 		f.wantEntries("home", "apps")
-		f.wantEntries("home/apps/app", "spec", odd)
+		f.wantEntries("home/apps/app", recordName, "spec", odd)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"time"
 
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -74,11 +75,7 @@ func (a *Area) trustCache(ctx context.Context) error {
 	a.trustMu.Lock()
 	defer a.trustMu.Unlock()
 	for try := 1; !a.trusted; try++ {
-		// The parent comes first, so that nothing is made in another user's folder.
-		err := requireOwn(ctx, a.cache.parent(), 0o022)
-		if err == nil {
-			err = requireOwn(ctx, a.cache, 0o077)
-		}
+		err := requireOwnCache(ctx, a.cache)
 		if a.trusted = err == nil; a.trusted {
 			break
 		}
@@ -92,10 +89,21 @@ func (a *Area) trustCache(ctx context.Context) error {
 	return nil
 }
 
+// requireOwnCache looks at the parent first, so that nothing is made in another user's folder.
+func requireOwnCache(ctx context.Context, cache place) error {
+	if err := requireOwn(ctx, cache.parent(), 0o022); err != nil {
+		return err
+	}
+	return requireOwn(ctx, cache, 0o077)
+}
+
 // useEntry finds or makes the entry for c, and notes it for Seal.
 func (a *Area) useEntry(ctx context.Context, c content, d digest) (yarn.LocalResource, error) {
 	name := path.Join(d.entryName(c.name), c.name)
 	file := a.cache.join(name)
+	if err := a.markUsed(ctx, file.parent()); err != nil {
+		return yarn.LocalResource{}, err
+	}
 	info, err := file.stat(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		info, err = a.publish(ctx, c, d, file)
@@ -115,6 +123,15 @@ func (a *Area) useEntry(ctx context.Context, c content, d digest) (yarn.LocalRes
 		a.used[name] = result
 	}
 	return result, nil
+}
+
+// markUsed keeps collectors from an entry until Seal records it. The time of
+// last use is that of the entry's folder, because its file's may never change.
+func (a *Area) markUsed(ctx context.Context, entry place) error {
+	if err := entry.system.SetTime(ctx, entry.path(), time.Now()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return stopCollectors(ctx, a.cache)
 }
 
 func damaged(file place) error {

@@ -168,8 +168,9 @@ func TestAWarmSubmitIsCheap(t *testing.T) {
 		calls = counter.take()
 		t.Log(app, calls)
 	}
-	// Two looks at each entry and at the cache, one at the new folder and one at the record.
-	if passes != 0 || calls["getFileInfo"] != 2*len(sources)+4 || calls["create"] != 1 || calls["mkdirs"] != 1 {
+	// For each entry: a mark, a look for collectors and two at the file. Then two
+	// looks at the cache, and one each at the new folder, the record and for collectors.
+	if passes != 0 || calls["setTimes"] != len(sources) || calls["getFileInfo"] != 3*len(sources)+5 || calls["create"] != 1 || calls["mkdirs"] != 1 {
 		t.Errorf("%d passes over the sources, and the calls %v", passes, calls)
 	}
 }

@@ -21,17 +21,18 @@ const (
 	maxParallelChecks = 8
 )
 
-// A record tells a collector which entries an application needs.
+// A record tells a collector that a folder is Bobbin's, and which entries its application needs.
 type record struct {
+	Cluster  string `json:"cluster,omitempty"`
+	Preserve bool   `json:"preserve,omitempty"`
 	// Cache is the URL of the folder that holds the entries.
 	Cache   string   `json:"cache"`
 	Entries []string `json:"entries"`
 }
 
-// Seal ends staging: it records the cache entries in use, if there are any,
-// and then checks that they are still there. In that order, a collector that
-// moves an entry aside and then reads the records either sees this one, or has
-// moved the entry before the check.
+// Seal ends staging: it records the cache entries in use, stops the collectors
+// that cannot have seen the record, and then checks that the entries are still
+// there. Once it has succeeded, they stay for as long as the application lives.
 func (a *Area) Seal(ctx context.Context) error {
 	a.gate.Lock()
 	defer a.gate.Unlock()
@@ -40,17 +41,17 @@ func (a *Area) Seal(ctx context.Context) error {
 	}
 	a.sealed = true
 	names := slices.Sorted(maps.Keys(a.used))
-	if len(names) == 0 {
-		return nil
-	}
-	r := record{Cache: a.cache.url.String()}
+	r := record{Cluster: a.options.Cluster, Preserve: a.options.Preserve, Cache: a.cache.url.String()}
 	for _, name := range names {
 		r.Entries = append(r.Entries, path.Dir(name))
 	}
 	_, err := a.upload(ctx, a.dir.join(recordName), func(_ context.Context, w io.Writer) error {
 		return json.NewEncoder(w).Encode(r)
 	})
-	if err != nil {
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	if err := stopCollectors(ctx, a.cache); err != nil {
 		return err
 	}
 
