@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin/bobbin/launcher"
+)
+
+func gcCommand() *cobra.Command {
+	var (
+		dryRun    bool
+		unusedFor string
+		settings  []string
+	)
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Remove what your dead jobs left, and cached files that have long been unused",
+		Long: `Remove the staging folders of your dead jobs, abandoned uploads, and cached files
+that have long been unused. What a running job or a submit needs stays, and so
+do the folders of Spark's own spark-submit.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := collectOptions(dryRun, unusedFor, settings)
+			if err != nil {
+				return err
+			}
+			l, err := launcher.New(cmd.Context(), launcher.Options{})
+			if err != nil {
+				return err
+			}
+			defer l.Close()
+			leftovers, err := l.Collect(cmd.Context(), options)
+			if err == nil || len(leftovers) > 0 {
+				printLeftovers(cmd.OutOrStdout(), leftovers, dryRun)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "show what would be removed, and remove nothing")
+	cmd.Flags().StringVar(&unusedFor, "unused-for", fmt.Sprintf("%dd", launcher.DefaultUnusedFor/day),
+		"remove cached files that no submit has used for this `time`, such as 7d, 12h or 0")
+	cmd.Flags().StringArrayVarP(&settings, "conf", "c", nil, "a `key=value` that your jobs set, such as spark.yarn.stagingDir")
+	return cmd
+}
+
+const day = 24 * time.Hour
+
+func collectOptions(dryRun bool, unusedFor string, settings []string) (launcher.CollectOptions, error) {
+	age, err := time.ParseDuration(unusedFor)
+	if digits, ok := strings.CutSuffix(unusedFor, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(digits, 10, 16)
+		age = time.Duration(days) * day
+	}
+	if err != nil || age < 0 {
+		return launcher.CollectOptions{}, fmt.Errorf("--unused-for is %q, but must be a time such as 7d, 12h or 0", unusedFor)
+	}
+	// To the launcher, zero would mean the default.
+	options := launcher.CollectOptions{DryRun: dryRun, UnusedFor: max(age, time.Nanosecond), Settings: map[string]string{}}
+	for _, setting := range settings {
+		key, value, ok := strings.Cut(setting, "=")
+		if !ok || !strings.HasPrefix(key, "spark.") {
+			return launcher.CollectOptions{}, fmt.Errorf("--conf %q is not of the form spark.key=value", key)
+		}
+		options.Settings[key] = value
+	}
+	return options, nil
+}
+
+func printLeftovers(out io.Writer, leftovers []launcher.Leftover, dryRun bool) {
+	removed := "removed"
+	if dryRun {
+		removed = "would remove"
+	}
+	var count, total int64
+	for _, leftover := range leftovers {
+		action := "kept"
+		if !leftover.Kept {
+			action, count, total = removed, count+1, total+leftover.Size
+		}
+		fmt.Fprintf(out, "%-*s %9s  %s\n", len(removed), action, describeSize(leftover.Size),
+			printable(leftover.Location+" ("+leftover.Reason+")", ""))
+	}
+	if count == 0 {
+		fmt.Fprintln(out, "nothing to remove")
+	} else {
+		fmt.Fprintf(out, "%s %9s  in all\n", removed, describeSize(total))
+	}
+}
+
+func describeSize(bytes int64) string {
+	text, size := fmt.Sprint(bytes, " B"), float64(bytes)
+	for _, unit := range []string{"KB", "MB", "GB", "TB"} {
+		if size /= 1024; size >= 1 {
+			text = fmt.Sprintf("%.1f %s", size, unit)
+		}
+	}
+	return text
+}

@@ -1,0 +1,109 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// DefaultUnusedFor is the default of CollectOptions.UnusedFor.
+const DefaultUnusedFor = 30 * 24 * time.Hour
+
+// CollectOptions are for Collect.
+type CollectOptions struct {
+	// UnusedFor is how long a cached file is kept after the last submit that used it. Zero means DefaultUnusedFor.
+	UnusedFor time.Duration
+	// DryRun reports what would be removed, and removes nothing.
+	DryRun bool
+	// Settings win over spark-defaults.conf. Those that matter are spark.yarn.stagingDir and spark.hadoop.*.
+	Settings map[string]string
+}
+
+// Leftover is a staging folder or cached file that no live application is known to need.
+type Leftover struct {
+	// Location is a URL or local path, for people to read.
+	Location string
+	// Size is in bytes, before replication.
+	Size int64
+	// Kept is false if the leftover was removed, or in a dry run would be.
+	Kept   bool
+	Reason string
+}
+
+// Collect removes the user's dead staging folders, abandoned uploads and long
+// unused cached files. It is safe to run beside submits and other collections.
+// With an error it returns the leftovers that it had dealt with.
+func (l *Launcher) Collect(ctx context.Context, options CollectOptions) ([]Leftover, error) {
+	defaults, err := spark.LoadDefaults(ctx, options.Settings, l.env)
+	if err != nil {
+		return nil, err
+	}
+	rm, err := l.client(defaults.Hadoop)
+	if err != nil {
+		return nil, err
+	}
+	fileSystems := filesystem.NewSet(defaults.Hadoop, filesystem.Options{User: l.user})
+	defer func() { _ = fileSystems.Close() }()
+	userDir, err := defaults.UserDir(ctx, fileSystems, l.user)
+	if err != nil {
+		return nil, err
+	}
+	items, err := staging.Collect(ctx, fileSystems, staging.CollectOptions{
+		Root: spark.StagingRoot(userDir), CacheDir: cacheDirIn(userDir), Cluster: clusterName(defaults.Hadoop),
+		Fate:      func(ctx context.Context, id yarn.ApplicationID) (staging.Fate, error) { return fateOf(ctx, rm, id) },
+		UnusedFor: cmp.Or(options.UnusedFor, DefaultUnusedFor), DryRun: options.DryRun,
+	})
+	leftovers := make([]Leftover, len(items))
+	for i, item := range items {
+		leftovers[i] = Leftover{Location: item.Location, Size: item.Size, Kept: item.Kept, Reason: item.Reason}
+	}
+	return leftovers, err
+}
+
+func fateOf(ctx context.Context, rm *rmclient.Client, id yarn.ApplicationID) (staging.Fate, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	report, err := rm.Report(ctx, id)
+	switch {
+	case errors.Is(err, rmclient.ErrUnknownApplication):
+		return staging.Unknown, nil
+	case err == nil && report.State.Ended():
+		return staging.Ended, nil
+	}
+	return staging.Alive, err
+}
+
+func cacheDirIn(userDir url.URL) url.URL {
+	userDir.Path = path.Join(userDir.Path, ".bobbin", "cache")
+	return userDir
+}
+
+// clusterName tells apart clusters that share a file system. It is "" for a site that cannot be read.
+func clusterName(hadoop *site.Config) string {
+	yarnSite, _ := hadoop.YARN()
+	var names []string
+	for _, address := range yarnSite.ClientAddresses {
+		// On the ResourceManager's own machine, the sites of two clusters may read the same.
+		host, port, _ := net.SplitHostPort(strings.ToLower(address))
+		if ip := net.ParseIP(host); host == "localhost" || ip.IsLoopback() || ip.IsUnspecified() {
+			host, _ = os.Hostname()
+		}
+		names = append(names, net.JoinHostPort(host, port))
+	}
+	slices.Sort(names)
+	return strings.Join(names, ",")
+}
