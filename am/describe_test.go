@@ -92,3 +92,28 @@ func describeStatus(s Status) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+func describeEvent(ev event) string {
+	switch ev := ev.(type) {
+	case driverSaid:
+		return fmt.Sprintf("%T%+v", ev.message, ev.message)
+	case planned:
+		return fmt.Sprintf("planned initial=%d", ev.plan.InitialCount)
+	case registered:
+		return "registered" + when(ev.err != nil, " error=%q", ev.err)
+	case unregistered:
+		return "unregistered" + when(ev.err != nil, " error=%q", ev.err)
+	case launched:
+		return fmt.Sprint("launched ", ev.executor.ID) + when(ev.err != nil, " error=%q", ev.err)
+	case allocated:
+		text := "allocated" + when(ev.err != nil, " error=%q", ev.err)
+		for _, c := range ev.response.Granted {
+			text += fmt.Sprintf(" %s@%s/%d", c.ID, c.Node.Host, c.Priority)
+		}
+		for _, status := range ev.response.Completed {
+			text += fmt.Sprintf(" %s=%d", status.ID, status.ExitStatus)
+		}
+		return text
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%T%+v", ev, ev), "am.")
+}

@@ -1,0 +1,341 @@
+package am
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+type invariant int
+
+const (
+	// These hold after every step.
+	launchedOnce invariant = iota
+	freshExecutorIDs
+	accountedFor
+	liveNotReleased
+	countsNotNegative
+	inOrder
+	oneCallAtOnce
+	heartbeatsKeptUp
+	oneFinalStatus
+	trueStatus
+	noGroundlessFailure
+	finishedWorkStays
+	filesKeptForRetry
+	filesRemoved
+	// These come to hold once the faults stop.
+	targetsMet
+	exclusionsKnown
+	driverInformed
+	questionAnswered
+	finishes
+
+	invariantCount
+)
+
+func (i invariant) String() string {
+	return [invariantCount]string{
+		launchedOnce:        "no container is launched twice",
+		freshExecutorIDs:    "no executor id is used twice",
+		accountedFor:        "every container has an executor or is released",
+		liveNotReleased:     "no wanted executor is released",
+		countsNotNegative:   "no count is negative",
+		inOrder:             "the order is ready, register, allocate, resume",
+		oneCallAtOnce:       "calls go one at a time",
+		heartbeatsKeptUp:    "no heartbeat is late",
+		oneFinalStatus:      "there is one final status",
+		trueStatus:          "the status is that of the first ending",
+		noGroundlessFailure: "no driver is stopped without grounds",
+		finishedWorkStays:   "an attempt that need not be repeated unregisters",
+		filesKeptForRetry:   "the files stay while another attempt may need them",
+		filesRemoved:        "the files go with the application",
+		targetsMet:          "the targets are met, and nothing more is asked for",
+		exclusionsKnown:     "the RM excludes the hosts that the driver does",
+		driverInformed:      "the driver knows which executors run",
+		questionAnswered:    "every WhyLost is answered",
+		finishes:            "the attempt ends",
+	}[i]
+}
+
+type violation struct {
+	invariant invariant
+	text      string
+}
+
+func (v *violation) Error() string { return v.text }
+
+// judge keeps its own record of the machine's events and actions, and panics with the first violation.
+type judge struct {
+	s *sim
+
+	ready, registered, heartbeating, calling bool
+	lastAnswer                               time.Time
+
+	// open holds the granted containers that the machine has neither released nor heard the end of.
+	open, seen map[yarn.ContainerID]bool
+	executorIn map[yarn.ContainerID]int
+	// dispensable says for each executor that was launched whether it was killed or failed to start.
+	dispensable map[int]bool
+
+	// The grounds for ending a job.
+	crashed                                  map[yarn.ContainerID]bool
+	failedLaunches, failedCalls, forgettings int
+	rmLost, terminated                       bool
+
+	// verdict is the result that the first ending calls for, and reported is what the RM was told.
+	verdict                         *Result
+	reported                        yarn.FinalStatus
+	unregistered, cleanedUp, exited bool
+	settled                         bool
+}
+
+const (
+	// settleTime outlasts the delays that began before the faults stopped.
+	settleTime = 2 * time.Minute
+	endTime    = 10 * time.Minute
+)
+
+func newJudge(s *sim) judge {
+	return judge{
+		s: s, open: map[yarn.ContainerID]bool{}, seen: map[yarn.ContainerID]bool{}, crashed: map[yarn.ContainerID]bool{},
+		executorIn: map[yarn.ContainerID]int{}, dispensable: map[int]bool{},
+	}
+}
+
+func (j *judge) require(i invariant, holds bool, detail ...any) {
+	if !holds {
+		panic(&violation{i, fmt.Sprintf("%q is broken at step %d %+v; %s", i, j.s.steps, detail, j.s.replay())})
+	}
+}
+
+func (j *judge) decide(verdict Result) {
+	if j.verdict == nil {
+		j.verdict = &verdict
+	}
+}
+
+func (j *judge) driverEnded(exitCode int) {
+	if !j.ready {
+		exitCode = exitNeverReady
+	}
+	j.decide(Result{ExitCode: exitCode})
+}
+
+func (j *judge) onEvent(ev event) {
+	switch ev := ev.(type) {
+	case driverSaid:
+		j.onMessage(ev.message)
+	case driverGone:
+		if ev.lost {
+			j.decide(Result{ExitCode: exitDisconnected})
+		}
+		j.driverEnded(ev.exitCode)
+	case stopRequested:
+		j.decide(Result{ExitCode: exitTerminated, killed: true})
+	case terminated:
+		if j.terminated = true; !j.unregistered {
+			j.verdict = &Result{ExitCode: exitTerminated}
+		}
+	case launched:
+		j.dispensable[ev.executor.ID] = j.dispensable[ev.executor.ID] || ev.err != nil
+		if ev.err != nil && !ev.void {
+			j.failedLaunches++
+		}
+	case registered:
+		j.answered(ev.err)
+		j.registered = ev.err == nil
+	case allocated:
+		j.answered(ev.err)
+		j.onAllocated(ev)
+	case unregistered:
+		j.answered(ev.err)
+		j.unregistered = ev.err == nil
+	case planned, attemptJudged, cleanedUp:
+		j.answered(nil)
+	}
+}
+
+func (j *judge) onMessage(message handoff.Message) {
+	switch m := message.(type) {
+	case handoff.Ready:
+		j.ready = true
+	case handoff.Outcome:
+		j.driverEnded(m.ExitCode)
+	case handoff.Kill:
+		for _, id := range m.Executors {
+			if _, launched := j.dispensable[id]; launched {
+				j.dispensable[id] = true
+			}
+		}
+	}
+}
+
+func (j *judge) answered(err error) {
+	j.calling, j.lastAnswer = false, j.s.now
+	if errors.Is(err, rmclient.ErrNotRegistered) {
+		j.registered = false
+		j.forgettings++
+	}
+	j.rmLost = j.rmLost || errors.Is(err, rmclient.ErrAttemptGone) || j.forgettings > 5
+}
+
+func (j *judge) onAllocated(ev allocated) {
+	switch {
+	case ev.err == nil:
+		j.heartbeating, j.failedCalls, j.forgettings = true, 0, 0
+	case errors.Is(ev.err, errTimeout):
+		j.failedCalls++
+	}
+	for _, c := range ev.response.Granted {
+		if !j.seen[c.ID] {
+			j.seen[c.ID], j.open[c.ID] = true, true
+		}
+	}
+	for _, status := range ev.response.Completed {
+		j.seen[status.ID] = true
+		delete(j.open, status.ID)
+		if status.ExitStatus == 1 {
+			j.crashed[status.ID] = true
+		}
+	}
+}
+
+func (j *judge) onAction(a action) {
+	switch a.(type) {
+	case makePlan, register, allocate, judgeAttempt, unregister, cleanUp:
+		j.require(oneCallAtOnce, !j.calling)
+		j.calling = true
+	}
+	switch a := a.(type) {
+	case register:
+		j.require(inOrder, j.ready || j.verdict != nil)
+	case allocate:
+		j.require(inOrder, j.ready && j.registered)
+		j.onRequest(a.request)
+	case tellDriver:
+		_, resumes := a.message.(handoff.Resume)
+		j.require(inOrder, !resumes || j.heartbeating)
+		g, _ := a.message.(handoff.Gauges)
+		j.require(countsNotNegative, min(g.Running, g.Pending, g.Failed, g.Released, g.LocalTasks) >= 0)
+	case launch:
+		id, container := a.executor.ID, a.executor.Container.ID
+		_, used := j.dispensable[id]
+		j.require(launchedOnce, j.executorIn[container] == 0, container)
+		j.require(freshExecutorIDs, !used && id > j.s.driver.ready.LastExecutor, id)
+		j.executorIn[container], j.dispensable[id] = id, false
+	case stopDriver:
+		j.onStop()
+	case unregister:
+		j.require(inOrder, j.registered && j.verdict != nil)
+		j.require(oneFinalStatus, j.reported == yarn.StatusUndefined || j.reported == a.status)
+		j.reported = a.status
+	case cleanUp:
+		j.require(filesKeptForRetry, j.s.lastAttempt || j.s.cluster.finalStatus != yarn.StatusUndefined)
+		j.cleanedUp = true
+	case exit:
+		j.onExit(a.result)
+	}
+}
+
+func (j *judge) onRequest(request yarn.AllocateRequest) {
+	for _, ask := range request.Asks {
+		j.require(countsNotNegative, ask.Count >= 0, ask)
+	}
+	for _, container := range request.Releases {
+		id, launched := j.executorIn[container]
+		j.require(liveNotReleased, !launched || j.dispensable[id], id)
+		delete(j.open, container)
+	}
+	held := 0
+	for _, executor := range j.s.m.executors.allocator.Executors() {
+		if j.open[executor.Container.ID] && j.s.m.executors.allocator.Phase(executor.ID) != allocator.Killed {
+			held++
+		}
+	}
+	j.require(accountedFor, held == len(j.open), j.open)
+}
+
+// onStop finds the grounds for which the machine ends a job itself.
+func (j *judge) onStop() {
+	switch {
+	case j.verdict != nil:
+	case !j.ready && j.s.now.Sub(epoch) >= 100*time.Second:
+		j.decide(Result{ExitCode: exitNeverReady})
+	case j.rmLost && j.s.m.ending.result.ExitCode == exitInternal, !j.heartbeating && j.failedCalls > 0 && !j.rmLost:
+		j.decide(Result{ExitCode: exitInternal})
+	case j.rmLost || j.failedCalls >= 5:
+		j.decide(Result{ExitCode: exitHeartbeat})
+	case len(j.crashed)+j.failedLaunches >= j.s.plan.Allocator.MaxFailures:
+		j.decide(Result{ExitCode: exitExecutorFailures})
+	}
+	j.require(noGroundlessFailure, j.verdict != nil)
+}
+
+func (j *judge) onExit(result Result) {
+	j.exited = true
+	j.require(trueStatus, j.verdict != nil && result.ExitCode == j.verdict.ExitCode && result.Status() == j.verdict.Status(),
+		result, j.verdict)
+	j.require(oneFinalStatus, !j.unregistered || j.s.cluster.finalStatus == result.Status())
+	if j.terminated {
+		return
+	}
+	mayRetry := result.Status() == yarn.StatusFailed && !j.s.lastAttempt && result.ExitCode != exitDisconnected
+	j.require(finishedWorkStays, j.unregistered || j.rmLost || mayRetry)
+	j.require(filesRemoved, !j.unregistered || j.cleanedUp)
+}
+
+func (j *judge) afterStep() {
+	s := j.s.m.summary(j.s.now)
+	j.require(countsNotNegative, min(s.Wanted, s.Running, s.Starting, s.Pending, s.Failed) >= 0)
+}
+
+func (j *judge) onTick() {
+	s := j.s
+	if j.heartbeating && !j.calling && j.verdict == nil {
+		j.require(heartbeatsKeptUp, s.now.Sub(j.lastAnswer) <= 3*time.Second)
+	}
+	j.require(finishes, s.now.Sub(s.calmAt) < endTime)
+	if s.calm() && j.heartbeating && j.verdict == nil && !j.settled {
+		var unmet invariant
+		if unmet, j.settled = j.unsettled(); s.now.Sub(s.calmAt) > settleTime {
+			j.require(unmet, j.settled)
+		}
+	}
+}
+
+// unsettled compares the cluster's truth with what the driver wants and knows.
+func (j *judge) unsettled() (unmet invariant, settled bool) {
+	cluster, driver := &j.s.cluster, &j.s.driver
+	var counts [simProfiles]int
+	running := map[int]string{}
+	for _, c := range cluster.live {
+		id := j.executorIn[c.ID]
+		if id == 0 || j.dispensable[id] {
+			return accountedFor, false
+		}
+		counts[c.Priority]++
+		running[id] = c.ID.String()
+	}
+	for profile, target := range driver.targets {
+		if counts[profile] < target || cluster.asked[profile] > 0 {
+			return targetsMet, false
+		}
+	}
+	switch {
+	case driver.want != nil && !slices.Equal(slices.Sorted(maps.Keys(cluster.excluded)), driver.want.ExcludedHosts):
+		return exclusionsKnown, false
+	case !maps.Equal(running, driver.running) || driver.gauges.Running != len(running) || driver.gauges.Pending > 0:
+		return driverInformed, false
+	case len(driver.asked) > 0:
+		return questionAnswered, false
+	}
+	return 0, true
+}
