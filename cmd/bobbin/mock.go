@@ -3,10 +3,173 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
+	"github.com/bobbin/bobbin/internal/mockyarn"
+	"github.com/bobbin/bobbin/internal/properties"
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/launcher"
+	"github.com/bobbin/bobbin/yarn"
 )
 
-func submitToMock(context.Context, spark.CommandLine) error {
-	return errors.New("this build has no mock cluster")
+// submitToMock runs a job on a cluster that lasts as long as this call.
+func submitToMock(ctx context.Context, line spark.CommandLine) error {
+	given, err := givenSettings(line)
+	if err != nil {
+		return err
+	}
+	env, err := spark.ParseEnv(os.Environ()).WithSparkEnv(ctx)
+	if err != nil {
+		return err
+	}
+	sparkHome, err := spark.FindHome(ctx, env)
+	if err != nil {
+		return err
+	}
+	javaHome, err := findJavaHome(ctx, env)
+	if err != nil {
+		return err
+	}
+
+	// A reader that goes away, as head does, must not cut the clean-up short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	dir, err := os.MkdirTemp("", "bobbin-mock-")
+	if err != nil {
+		return fmt.Errorf("make the mock cluster's folder: %w; check TMPDIR", err)
+	}
+	defer func() {
+		if err := os.RemoveAll(dir); err != nil {
+			say("warning: the mock cluster's folder is left behind: %v", err)
+		}
+	}()
+	cluster, err := mockyarn.Start(mockyarn.Options{Dir: dir, Env: []string{
+		"JAVA_HOME=" + javaHome, "PATH=" + env["PATH"], "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost",
+	}})
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+
+	settings, err := mockSettings(given, cluster, sparkHome)
+	if err != nil {
+		return err
+	}
+	maps.Copy(line.Settings, settings)
+	final, err := submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
+	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
+		return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
+	}
+	cluster.Close() // so that the driver has written its last
+	if printErr := printDriverOutput(cluster, final); err == nil {
+		err = printErr
+	}
+	return err
+}
+
+// givenSettings returns what was set for this very job. That leaves out spark-defaults.conf, which describes a real site.
+func givenSettings(line spark.CommandLine) (spark.Settings, error) {
+	given := spark.Settings{}
+	if line.PropertiesFile != "" {
+		inFile, err := properties.ParseFile(line.PropertiesFile)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(given, inFile)
+	}
+	maps.Copy(given, line.Settings)
+	return given, nil
+}
+
+// mockSettings returns the settings that tie a job to the mock, whatever spark-defaults.conf says.
+func mockSettings(given spark.Settings, cluster *mockyarn.Cluster, sparkHome string) (spark.Settings, error) {
+	const (
+		onlyItself = "it runs a cluster of its own"
+		rm         = "spark.hadoop.yarn.resourcemanager."
+	)
+	site := cluster.Site()
+	required := map[string]struct{ value, reason string }{
+		"spark.master":                        {"yarn", onlyItself},
+		"spark.submit.deployMode":             {"cluster", "it runs jobs in cluster mode only"},
+		"spark.yarn.submit.waitAppCompletion": {"true", "its cluster ends with this command, so it has to wait for the job"},
+		rm + "address":                        {site.ClientAddresses[0], onlyItself},
+		rm + "scheduler.address":              {site.SchedulerAddresses[0], onlyItself},
+		rm + "ha.enabled":                     {"false", onlyItself},
+	}
+	settings := spark.Settings{}
+	for _, key := range slices.Sorted(maps.Keys(required)) {
+		if value, set := given[key]; set && !strings.EqualFold(strings.TrimSpace(value), required[key].value) {
+			return nil, fmt.Errorf("--mock cannot have %s=%s: %s; leave one of them out", key, value, required[key].reason)
+		}
+		settings[key] = required[key].value
+	}
+
+	if given["spark.yarn.stagingDir"] == "" {
+		staging := url.URL{Scheme: "file", Path: filepath.Join(filepath.Dir(cluster.ConfDir()), "staging")}
+		settings["spark.yarn.stagingDir"] = staging.String()
+	}
+	if given["spark.yarn.archive"] == "" {
+		settings["spark.yarn.archive"] = ""
+		if given["spark.yarn.jars"] == "" && given["spark.yarn.jar"] == "" {
+			jars := url.URL{Path: filepath.Join(sparkHome, "jars")}
+			settings["spark.yarn.jars"] = "local:" + strings.ReplaceAll(jars.EscapedPath(), ",", "%2C") + "/*"
+		}
+	}
+	return settings, nil
+}
+
+// findJavaHome returns JAVA_HOME, or else the home of the java on PATH.
+func findJavaHome(ctx context.Context, env spark.Env) (string, error) {
+	if home := env["JAVA_HOME"]; home != "" {
+		if _, err := exec.LookPath(filepath.Join(home, "bin", "java")); err != nil {
+			return "", fmt.Errorf("JAVA_HOME is %s, which has no bin/java; correct it or unset it", home)
+		}
+		return filepath.Abs(home)
+	}
+	java, err := exec.LookPath("java")
+	if err == nil {
+		java, err = filepath.EvalSymlinks(java)
+	}
+	if err != nil {
+		return "", errors.New("no Java was found: set JAVA_HOME, or put java on PATH")
+	}
+	home := filepath.Dir(filepath.Dir(java))
+	if _, err := os.Stat(filepath.Join(home, "release")); err == nil {
+		return home, nil
+	}
+	// This java is a version manager's stand-in, which may not work in a container.
+	report, _ := exec.CommandContext(ctx, "java", "-XshowSettings:properties", "-version").CombinedOutput()
+	for line := range strings.Lines(string(report)) {
+		if home, ok := strings.CutPrefix(strings.TrimSpace(line), "java.home = "); ok {
+			return home, nil
+		}
+	}
+	return "", fmt.Errorf("%s does not tell where Java is; set JAVA_HOME", java)
+}
+
+// printDriverOutput prints the standard output of the last attempt's driver, if one was started.
+func printDriverOutput(cluster *mockyarn.Cluster, status launcher.Status) error {
+	logDir := cluster.LogDir(yarn.ContainerID{Attempt: yarn.AttemptID{Application: status.ID, Number: int32(status.Attempt)}, Number: 1})
+	if logDir == "" {
+		return nil
+	}
+	output, err := os.Open(filepath.Join(logDir, "stdout"))
+	if err == nil {
+		defer func() { _ = output.Close() }()
+		_, err = io.Copy(os.Stdout, output)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("print the driver's output: %w", err)
+	}
+	return nil
 }
