@@ -35,6 +35,9 @@ func must[T any](value T, err error) T {
 
 // playChild does not return.
 func playChild(role string) {
+	if role == "cluster" {
+		serveCluster(os.Args[1])
+	}
 	toAM := must(os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0))
 	fromAM := must(os.Open(os.Getenv(handoff.EnvFromAM)))
 	out, in := must(handoff.NewWriter(toAM)), must(handoff.NewReader(fromAM))

@@ -69,6 +69,7 @@ type loop struct {
 	outbox     chan handoff.Message
 	stops      chan stopDriver
 	driverDone chan struct{}
+	driverDeaf bool
 }
 
 // drive feeds the machine until it exits. It blocks on nothing but the next event.
@@ -163,7 +164,10 @@ func (l *loop) tellDriver(message handoff.Message) {
 	select {
 	case l.outbox <- message:
 	default:
-		l.spawn(func() event { return handoffBroke{errDriverDeaf} })
+		if !l.driverDeaf {
+			l.driverDeaf = true
+			l.spawn(func() event { return handoffBroke{errDriverDeaf} })
+		}
 	}
 }
 
