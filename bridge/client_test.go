@@ -195,7 +195,7 @@ func checkRestart(d *driver, first handoff.Ready) {
 	}
 	wantTotal("2", 2)
 	d.command("executor 4")
-	d.answer("true")
+	d.answer("registered")
 	// Executor 6 is launched for the second attempt, and never registers.
 	for attempt, last := range []int{4, 6} {
 		d.send(handoff.Restarted{Attempt: attempt + 2})

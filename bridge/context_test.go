@@ -50,7 +50,7 @@ func TestConversation(t *testing.T) {
 		d.exits(0)
 
 		log := d.read("stderr")
-		wantIn(t, "the log", log, "remove executor 5 for reason preempted", "decommission host node3")
+		wantIn(t, "the log", log, "remove executor 5 for reason preempted")
 		if strings.Contains(log, "remove executor 6") {
 			t.Error("the end of an executor that the driver had killed was reported as a loss")
 		}
@@ -129,15 +129,18 @@ func checkRequests(d *driver) {
 }
 
 func checkLosses(d *driver) {
-	d.command("log-level DEBUG")
-	d.answer("set")
+	d.command("executor 4")
+	d.answer("registered")
 	d.send(
 		handoff.ExecutorStarted{Executor: 5, Host: "node1"},
 		handoff.ExecutorEnded{Executor: 5, ExitStatus: -102, Reason: "preempted"},
 		handoff.ExecutorEnded{Executor: 6, Requested: true, Reason: "killed"},
-		handoff.Decommissioning{Host: "node3"},
+		handoff.Decommissioning{Host: "node1"},
 		handoff.Gauges{Running: 1, Pending: 2, Failed: 3, Released: 4, LocalTasks: 5},
 	)
+
+	d.command("await-decommission 4")
+	d.answer("decommissioned")
 
 	d.command("why 7")
 	d.expect(handoff.WhyLost{Executor: 7})

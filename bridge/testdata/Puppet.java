@@ -24,6 +24,7 @@ import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.scheduler.ExecutorExited;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.GetExecutorLossReason;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.KillExecutors;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RegisterExecutor;
@@ -100,11 +101,13 @@ public final class Puppet {
         return context.getConf().get(words[1], System.getProperty(words[1]));
       case "executor":
         return registerExecutor(words[1]);
+      case "await-decommission":
+        while (context.taskScheduler().getExecutorDecommissionState(words[1]).isEmpty()) {
+          Thread.sleep(20);
+        }
+        return "decommissioned";
       case "removed":
         return REMOVED.take();
-      case "log-level":
-        context.setLogLevel(words[1]);
-        return "set";
       case "links":
         return context.schedulerBackend().getDriverLogUrls().get().apply("stderr") + " "
             + context.schedulerBackend().getDriverAttributes().get().apply("NM_HTTP_ADDRESS");
@@ -151,7 +154,13 @@ public final class Puppet {
     RpcEnv rpc = context.env().rpcEnv();
     RpcEndpointRef executor = rpc.setupEndpoint("executor-" + id, () -> rpc);
     Map none = toScalaMap(Collections.emptyMap());
-    return ask("CoarseGrainedScheduler", new RegisterExecutor(id, executor, "node1", 1, none, none, none, 0));
+    ask("CoarseGrainedScheduler", new RegisterExecutor(id, executor, "node1", 2, none, none, none, 0));
+    // The task scheduler learns of an executor from its first offer.
+    while (!((TaskSchedulerImpl) context.taskScheduler()).isExecutorAlive(id)) {
+      context.schedulerBackend().reviveOffers();
+      Thread.sleep(20);
+    }
+    return "registered";
   }
 
   private static Object requestGpus() {

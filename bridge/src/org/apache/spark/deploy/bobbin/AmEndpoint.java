@@ -3,7 +3,6 @@ package org.apache.spark.deploy.bobbin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -24,6 +23,7 @@ import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RegisterC
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RemoveExecutor;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RequestExecutors;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.RetrieveLastAllocatedExecutorId$;
+import org.apache.spark.scheduler.cluster.YarnSchedulerBackend;
 import scala.PartialFunction;
 import scala.reflect.ClassTag$;
 import scala.runtime.AbstractPartialFunction;
@@ -40,6 +40,7 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
   private static final String AM_GONE = "The ApplicationMaster is gone";
 
   private final SparkContext context;
+  private final YarnSchedulerBackend backend;
   private final RpcEnv rpc;
   private final Handoff handoff;
   private final UserGroupInformation user;
@@ -55,8 +56,9 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
   /** Who waits for a loss reason, by executor. It has its own lock: reading never waits on a write. */
   private final Map<Integer, List<RpcCallContext>> askers = new HashMap<>();
 
-  AmEndpoint(SparkContext context, Handoff handoff) {
+  AmEndpoint(SparkContext context, YarnSchedulerBackend backend, Handoff handoff) {
     this.context = context;
+    this.backend = backend;
     this.rpc = context.env().rpcEnv();
     this.handoff = handoff;
     try {
@@ -91,12 +93,13 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
    * Drops an earlier attempt's executors and sends "ready" again. Registering anew, as Spark's own
    * ApplicationMaster does, would also reset the totals. Call it on fromAm's thread.
    */
-  void restarted(Collection<String> executors, int lastRegistered) {
-    for (String executor : executors) {
+  void restarted() {
+    Map<String, Object> known = Releases.map(backend.getExecutorsWithRegistrationTs());
+    for (String executor : known.keySet()) {
       String reason = "Its container ended with the ApplicationMaster's earlier attempt";
       scheduler.send(new RemoveExecutor(executor, new ExecutorExited(ABORTED, false, reason)));
     }
-    int lastExecutor = Math.max(lastRegistered, lastStarted);
+    int lastExecutor = Math.max(backend.currentExecutorIdCounter(), lastStarted);
     Jvm.startDaemon("bobbin-ready", () -> sendReady(lastExecutor));
   }
 
@@ -195,7 +198,8 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
         }
         break;
       case "decommissioning":
-        scheduler.send(new DecommissionExecutorsOnHost(message.text("host")));
+        // In 3.2 the scheduler's endpoint does not pass this on.
+        backend.driverEndpoint().send(new DecommissionExecutorsOnHost(message.text("host")));
         break;
       case "gauges":
         metrics.update(message);

@@ -44,7 +44,7 @@ public final class ClientBackend extends YarnSchedulerBackend {
     super(scheduler, context);
     this.context = context;
     this.attach = attach;
-    am = new AmEndpoint(context, attach.handoff);
+    am = new AmEndpoint(context, this, attach.handoff);
     launcher = new LauncherLink(context.conf());
     attach.receiveWith(this::fromAttach);
   }
@@ -98,9 +98,7 @@ public final class ClientBackend extends YarnSchedulerBackend {
     } else if (!stopping) {
       int attempt = message.number("attempt");
       LOG.warn("YARN has restarted the ApplicationMaster (attempt {}); executors are replaced", attempt);
-      am.restarted(
-          Releases.<String, Object>map(getExecutorsWithRegistrationTs()).keySet(),
-          currentExecutorIdCounter());
+      am.restarted();
     }
   }
 

@@ -21,7 +21,7 @@ public final class ClusterBackend extends YarnSchedulerBackend {
   public ClusterBackend(TaskSchedulerImpl scheduler, SparkContext context) {
     super(scheduler, context);
     this.context = context;
-    am = new AmEndpoint(context, DriverMain.handoff());
+    am = new AmEndpoint(context, this, DriverMain.handoff());
   }
 
   @Override
