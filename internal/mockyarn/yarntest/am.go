@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/nmclient"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -53,6 +55,25 @@ func (c *Cluster) Unmanaged(t *testing.T) *AM {
 	Must(t, err)
 	report = c.AwaitReport(t, report.ID, func(r yarn.Report) bool { return r.AMToken != nil })
 	return c.NewAM(t, report.ID, *report.AMToken)
+}
+
+// AwaitAM acts for the latest attempt of a managed application on a mock, once
+// that has been launched. It is meant for NoProcesses, and does not register.
+func (c *Cluster) AwaitAM(t *testing.T, id yarn.ApplicationID) (*AM, yarn.ContainerID) {
+	t.Helper()
+	var found mockyarn.Container
+	Await(t, "the ApplicationMaster of "+id.String(), func() bool {
+		for _, found = range c.Mock.Containers() {
+			if found.AM && found.Held && found.ID.Attempt.Application == id {
+				return true
+			}
+		}
+		return false
+	})
+	tokens, err := credentials.Parse(found.Launch.Credentials)
+	Must(t, err)
+	token, _ := tokens.AMToken()
+	return c.NewAM(t, id, token), found.ID
 }
 
 // Registered is Unmanaged and then Register.

@@ -67,14 +67,14 @@ func connect(t *testing.T, dir string) *Cluster {
 	return c
 }
 
-// Submit gives a submission an id and hands it in. The application is killed when the test ends.
+// Submit gives a submission an id and hands it in. The application ends with the test.
 func (c *Cluster) Submit(t *testing.T, submission yarn.Submission) (yarn.Report, error) {
 	t.Helper()
 	id, _, err := c.Client.NewApplication(t.Context())
 	Must(t, err)
 	submission.ID = id
 	report, err := c.Client.Submit(t.Context(), submission)
-	if err == nil {
+	if err == nil && c.Mock == nil {
 		t.Cleanup(func() { Must(t, c.Client.Kill(context.WithoutCancel(t.Context()), id, "the test is over")) })
 	}
 	return report, err
