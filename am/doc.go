@@ -8,9 +8,11 @@
 //  6. when the driver is gone, unregister and clean up, or leave that to the next attempt
 //
 // Every decision is made by a state machine that does no I/O and reads no
-// clock (machine.go, heartbeat.go, executors.go, ending.go). [Run] owns that
-// machine on one goroutine, performs its actions on others, and feeds the
-// results back as events, so nothing slow can delay a heartbeat.
+// clock (machine.go, heartbeat.go, executors.go, launches.go, ending.go). [Run]
+// owns that machine on one goroutine, performs its actions on others, and feeds
+// the results back as events, so neither a node nor the driver can delay a
+// heartbeat. The scripts in testdata show the machine's behaviour, case by case.
 //
 // What an executor is, and how one is started, comes from the caller as a [Plan].
+// A [Monitor] shows a running attempt to other goroutines.
 package am

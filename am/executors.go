@@ -140,7 +140,7 @@ func (m *machine) startLaunches(now time.Time) {
 			m.do(launch{e.Executors, e.profiles[executor.Profile], executor, e.credentials})
 			continue
 		}
-		// It was killed, or it ended, while it waited.
+		// It was killed, or it ended, while it waited. A restarted ResourceManager would never confirm that end.
 		e.launches.done(executor)
 		e.allocator.GrantVoid(now, executor.ID)
 	}

@@ -41,6 +41,7 @@ func (q *launchQueue) take() (executor allocator.Executor, ok bool) {
 		return executor, false
 	}
 	node := q.turns[0]
+	q.turns[0] = nil // or the array would keep every node that ever waited
 	q.turns, node.hasTurn = q.turns[1:], false
 	executor, node.waiting = node.waiting[0], node.waiting[1:]
 	q.underWay++

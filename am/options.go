@@ -26,6 +26,7 @@ type Options struct {
 	Policy Policy
 
 	// Racks maps hosts to racks. Hosts that it leaves out, or all if it is nil, are in the default rack.
+	// The heartbeat and the driver's messages wait for it, so it must cache and give up soon.
 	Racks func(ctx context.Context, hosts []string) map[string]string
 	// IsLastAttempt says whether YARN will give up if this attempt fails. Nil means that it will.
 	IsLastAttempt func(context.Context) bool

@@ -26,7 +26,7 @@ type Remote struct {
 	Patience time.Duration
 }
 
-// ErrDriverGone, wrapped in an error of [Remote.Connect], says that it is no use trying again.
+// ErrDriverGone is for [Remote.Connect] to wrap when it is no use trying again.
 var ErrDriverGone = errors.New("the driver is gone")
 
 const (

@@ -332,7 +332,7 @@ func (c command) wait() {
 		c.print(fmt.Sprintf("after %v:", at.Sub(start)))
 		c.step(timePassed{})
 	}
-	c.scenario.now = end
+	c.now = end
 }
 
 func (c command) heartbeats() {
