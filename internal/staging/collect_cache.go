@@ -13,7 +13,7 @@ import (
 
 // A collector takes an entry only by renaming it into a bin of its own, and the two sides keep these orders:
 //
-//	collector  make a bin, read the entries' times, read the records, rename
+//	collector  make a bin, read the entries' times and the records, rename
 //	submit     mark an entry or write the record, remove all bins, look at the entry
 //
 // So either the collector sees the submit, or its bin is gone and it can rename
@@ -107,7 +107,6 @@ func (c *collector) collectBins(ctx context.Context) error {
 }
 
 func (c *collector) candidates(ctx context.Context) ([]candidate, error) {
-	// Times come before records. A submit makes its folder before it marks an entry, so whoever made a mark is seen too.
 	infos, err := list(ctx, c.cache)
 	if err != nil {
 		return nil, err
