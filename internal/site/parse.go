@@ -31,11 +31,12 @@ func (r *reader) parse(path string, data []byte) error {
 	p := parser{reader: r, document: doc, path: path, decoder: xml.NewDecoder(strings.NewReader(doc.text))}
 	for sawRoot := false; ; {
 		token, err := p.next()
-		if errors.Is(err, io.EOF) && !sawRoot {
+		switch {
+		case errors.Is(err, io.EOF) && !sawRoot:
 			return p.errorf("no <configuration> element; a file without settings still needs an empty one")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		switch token := token.(type) {

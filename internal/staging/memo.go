@@ -32,7 +32,7 @@ type stamp struct {
 
 func stampOf(name string) (s stamp, regular bool, err error) {
 	var stat unix.Stat_t
-	for err = unix.EINTR; err == unix.EINTR; { //nolint:errorlint // a bare errno
+	for err = unix.EINTR; err == unix.EINTR; {
 		err = unix.Stat(name, &stat)
 	}
 	if err != nil {
