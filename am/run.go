@@ -215,7 +215,7 @@ func (l *loop) launch(a launch) event {
 	if err == nil {
 		err = l.Nodes.Start(l.ctx, a.executor.Container, launchContext)
 	}
-	// ContainerManagerImpl throws this class for no other reason.
+	// This is how ContainerManagerImpl refuses a container that an earlier ResourceManager granted.
 	refusal, refused := errors.AsType[*hadooprpc.RemoteError](err)
 	return launched{a.executor, err, refused && strings.HasSuffix(refusal.Class, ".InvalidContainerException")}
 }
