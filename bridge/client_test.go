@@ -381,7 +381,7 @@ func TestFindsBobbinInOrderAndLeavesADeclinedJobToSpark(t *testing.T) {
 
 	rm, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
-	defer rm.Close()
+	defer func() { _ = rm.Close() }()
 	must(t, rm.SetDeadline(time.Now().Add(patience)))
 	d.attach("start spark.bobbin.binary=by-setting",
 		"spark.hadoop.yarn.resourcemanager.address=127.0.0.1:"+strconv.Itoa(rm.Addr().(*net.TCPAddr).Port))
@@ -389,7 +389,7 @@ func TestFindsBobbinInOrderAndLeavesADeclinedJobToSpark(t *testing.T) {
 	d.streamEnds()
 	connection, err := rm.Accept()
 	must(t, err)
-	defer connection.Close()
+	defer func() { _ = connection.Close() }()
 	greeting, err := io.ReadAll(io.LimitReader(connection, 4))
 	must(t, err)
 	wantIn(t, "the greeting of Spark's client", string(greeting), "hrpc")
