@@ -20,7 +20,6 @@ import (
 	"github.com/bobbin/bobbin/internal/properties"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/launcher"
-	"github.com/bobbin/bobbin/yarn"
 )
 
 // submitToMock runs a job on a cluster that lasts as long as this call.
@@ -66,12 +65,12 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 		return err
 	}
 	maps.Copy(line.Settings, settings)
-	final, err := submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
+	_, err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
 	}
 	cluster.Close() // so that the driver has written its last
-	if printErr := printDriverOutput(cluster, final); err == nil {
+	if printErr := printDriverOutput(cluster); err == nil {
 		err = printErr
 	}
 	return err
@@ -158,8 +157,13 @@ func findJavaHome(ctx context.Context, env spark.Env) (string, error) {
 }
 
 // printDriverOutput prints the standard output of the last attempt's driver, if one was started.
-func printDriverOutput(cluster *mockyarn.Cluster, status launcher.Status) error {
-	logDir := cluster.LogDir(yarn.ContainerID{Attempt: yarn.AttemptID{Application: status.ID, Number: int32(status.Attempt)}, Number: 1})
+func printDriverOutput(cluster *mockyarn.Cluster) error {
+	var logDir string
+	for _, container := range cluster.Containers() {
+		if container.AM {
+			logDir = cluster.LogDir(container.ID)
+		}
+	}
 	if logDir == "" {
 		return nil
 	}

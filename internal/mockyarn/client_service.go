@@ -130,7 +130,7 @@ func getQueue(_ caller, request *hadooppb.QueueRequest) (*hadooppb.QueueReply, e
 	return reply, nil
 }
 
-// getMetrics is for Spark's own submitter, which logs the number of nodes.
+// getMetrics is for Spark's own submitter, whose debug log has the number of nodes.
 // Bobbin has no message for it: field 1 holds a message whose field 1 is that number.
 func (c *Cluster) getMetrics(caller, *emptypb.Empty) (*emptypb.Empty, error) {
 	metrics := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(c.nodeCount()))

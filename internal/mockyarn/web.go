@@ -22,9 +22,19 @@ func (c *Cluster) startWeb() error {
 	pages.HandleFunc("GET /proxy/{application}/", c.proxy)
 	pages.HandleFunc("GET /node/containerlogs/{container}/{user}/{file}", c.serveLog)
 	c.webAddress = listener.Addr().String()
-	c.web = &http.Server{Handler: pages, ReadHeaderTimeout: time.Minute}
+	c.web = &http.Server{Handler: pages, ReadHeaderTimeout: time.Minute, ConnState: c.countConnection}
 	c.running.Go(func() { _ = c.web.Serve(listener) })
 	return nil
+}
+
+// countConnection lets Close wait for the web server's goroutines.
+func (c *Cluster) countConnection(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		c.running.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		c.running.Done()
+	}
 }
 
 func (c *Cluster) webPort() string {
