@@ -17,7 +17,8 @@ PKG :=
 # Each of these finds a tool for the rest of its recipe line, and downloads it the first time.
 with_venv := venv=$$(deploy/tool venv);
 with_old_spark := old_spark=$$(deploy/fetch-spark $(SPARK_OLD));
-with_sparks := $(with_old_spark) new_spark=$$(deploy/fetch-spark $(SPARK_NEW)); export BOBBIN_TEST_SPARKS="$$new_spark:$$old_spark";
+with_sparks := $(with_old_spark) new_spark=$$(deploy/fetch-spark $(SPARK_NEW)); \
+	JAVA_HOME=$$(deploy/tool java-home); export JAVA_HOME BOBBIN_TEST_SPARKS="$$new_spark:$$old_spark";
 with_scratch := scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT;
 
 sources := find . \( -path ./bin -o -path ./build -o -name .git -o -name .venv \) -prune -o -type f

@@ -1,13 +1,18 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"net/url"
 	"time"
 
-	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/runkey"
+	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/internal/spark"
+	controlpb "github.com/bobbin/bobbin/proto/control"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -15,46 +20,23 @@ import (
 // Application is a handle on a submitted job. It is safe for concurrent use.
 type Application struct {
 	id             yarn.ApplicationID
-	rm             *rmclient.Client
 	launcher       *Launcher
+	rm             *rmclient.Client
+	hadoop         *site.Config
+	fileSystems    *filesystem.Set
 	connectTimeout time.Duration
+	// userDir is where the user's jobs are staged. A handle that was found by its id has only a guess.
+	userDir url.URL
 
-	// These are set only on the submitter's own handle.
+	// These are set only on a submitter's handle.
+	submitted     bool
+	supervision   spark.Supervision
 	pollInterval  time.Duration
 	detached      bool
-	removeStaging func(context.Context) error
-}
-
-// Status is YARN's report on an application, and what it means.
-type Status struct {
-	yarn.Report
-	// ExitCode is set once the application has ended: 0 for success, the
-	// driver's own code if it had one, and otherwise 1.
-	ExitCode int
-	// Cause explains a failure.
-	Cause string
-}
-
-func statusOf(report yarn.Report) Status {
-	status := Status{Report: report}
-	if !report.State.Ended() || (report.State == yarn.StateFinished && report.FinalStatus == yarn.StatusSucceeded) {
-		return status
-	}
-	status.ExitCode, status.Cause = 1, report.Diagnostics
-	if code, cause, ok := am.ParseDiagnostics(report.Diagnostics); ok && code != 0 {
-		status.ExitCode, status.Cause = code, cause
-	}
-	status.Cause = strings.TrimSpace(status.Cause)
-	return status
-}
-
-// describeEnd says in a sentence or more how the application ended.
-func (s Status) describeEnd() string {
-	how := s.State.String()
-	if s.State == yarn.StateFinished {
-		how = s.FinalStatus.String()
-	}
-	return strings.TrimSpace(fmt.Sprintf("%v has ended as %s. %s", s.ID, how, s.Cause))
+	preserveFiles bool
+	runKey        string
+	// recorded is the end of an application that YARN may have forgotten.
+	recorded *Status
 }
 
 // ID returns the application's id.
@@ -63,75 +45,120 @@ func (a *Application) ID() yarn.ApplicationID { return a.id }
 // Detached reports whether the job's settings tell its submitter not to wait for it.
 func (a *Application) Detached() bool { return a.detached }
 
+// StreamsOutput reports whether the job's settings tell its submitter to show the driver's output.
+func (a *Application) StreamsOutput() bool { return a.supervision.StreamOutput }
+
 // Status asks the ResourceManager once.
 func (a *Application) Status(ctx context.Context) (Status, error) {
+	if a.recorded != nil {
+		return *a.recorded, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
 	defer cancel()
 	report, err := a.rm.Report(ctx, a.id)
 	return statusOf(report), err
 }
 
-// Kill ends the application. To kill one that has ended is no error.
+// Executors asks the ApplicationMaster for its executors, those that have ended
+// included, and for its open requests. Only the application's own user can.
+func (a *Application) Executors(ctx context.Context) ([]Executor, []Ask, error) {
+	var reply *controlpb.StatusReply
+	err := a.askMaster(ctx, func(ctx context.Context, master *control.Client) (err error) {
+		reply, err = master.Status(ctx, &controlpb.StatusRequest{})
+		return err
+	})
+	executors, asks := executorsOf(reply)
+	return executors, asks, err
+}
+
+// Stop ends the application as KILLED, but gives its driver time to run its
+// shutdown hooks. It does not wait. Where the ApplicationMaster cannot be reached, it is Kill.
+func (a *Application) Stop(ctx context.Context) error {
+	if a.askMaster(ctx, func(ctx context.Context, master *control.Client) error {
+		_, err := master.Stop(ctx, &controlpb.StopRequest{Reason: "It was stopped by " + a.launcher.user + "."})
+		return err
+	}) == nil {
+		return nil
+	}
+	return a.Kill(ctx)
+}
+
+// Kill ends the application at once. To kill one that has ended is no error.
 func (a *Application) Kill(ctx context.Context) error {
-	if _, err := a.Status(ctx); err != nil {
+	if status, err := a.Status(ctx); err != nil || status.State.Ended() {
 		return err
 	}
 	return a.rm.Kill(ctx, a.id, "")
 }
 
-// Wait returns when the application has ended, well or badly. It outlasts a
-// restart of the ResourceManager; cancelling ctx leaves the application running.
-//
-// onChange, if not nil, is called with the first status and whenever the state or the attempt changes.
-// The submitter's own handle also removes what a killed application has left in staging.
-func (a *Application) Wait(ctx context.Context, onChange func(Status)) (Status, error) {
-	return a.await(ctx, onChange, func(Status) bool { return false })
-}
-
-// await is Wait, except that it also returns the first status that is enough.
-func (a *Application) await(ctx context.Context, onChange func(Status), enough func(Status) bool) (Status, error) {
-	var last Status
-	for started := time.Now(); ; {
-		report, err := a.rm.Report(ctx, a.id)
-		if errors.Is(err, rmclient.ErrUnknownApplication) {
-			// A ResourceManager that restarts without recovery has ended it.
-			a.cleanUp(ctx)
-		}
-		if err != nil {
-			return last, err
-		}
-		status := statusOf(report)
-		if onChange != nil && (status.State != last.State || status.Attempt != last.Attempt) {
-			onChange(status)
-		}
-		if last = status; status.State.Ended() {
-			a.cleanUp(ctx)
-			return status, nil
-		}
-		if enough(status) {
-			return status, nil
-		}
-		select {
-		case <-time.After(pollDelay(a.pollInterval, time.Since(started))):
-		case <-ctx.Done():
-			return last, ctx.Err()
-		}
+func (a *Application) askMaster(ctx context.Context, ask func(context.Context, *control.Client) error) error {
+	status, err := a.Status(ctx)
+	if err != nil {
+		return err
 	}
-}
-
-// pollDelay notices the end of a short job quickly, and spares the ResourceManager over a long one.
-func pollDelay(configured, waited time.Duration) time.Duration {
-	if configured > 0 {
-		return configured
+	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
+	defer cancel()
+	master, err := a.dialMaster(ctx, status.Attempt)
+	if err != nil {
+		return err
 	}
-	return min(max(waited/100, 100*time.Millisecond), time.Second)
+	defer master.Close()
+	return ask(ctx, master)
 }
 
-func (a *Application) cleanUp(ctx context.Context) {
-	if a.removeStaging == nil {
+func (a *Application) controlFolder(ctx context.Context) (control.Folder, error) {
+	return control.FolderIn(ctx, a.fileSystems, spark.StagingDir(a.userDir, a.id))
+}
+
+// dialMaster connects to an attempt's control service. It may fail with control.ErrNotAnnounced.
+func (a *Application) dialMaster(ctx context.Context, attempt int) (*control.Client, error) {
+	folder, err := a.controlFolder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	address, err := folder.Address(ctx, attempt)
+	if err != nil {
+		return nil, err
+	}
+	key, err := folder.Key(ctx)
+	if err != nil {
+		return nil, err
+	}
+	master, err := control.Dial(ctx, key, address)
+	if err != nil {
+		return nil, fmt.Errorf("reach the ApplicationMaster: %w; a firewall must let spark.bobbin.amPorts through", err)
+	}
+	return master, nil
+}
+
+// settle does for an application that has ended what its ApplicationMaster, if killed, could not.
+func (a *Application) settle(ctx context.Context, status Status) {
+	if !a.submitted {
 		return
 	}
-	if err := a.removeStaging(ctx); err != nil {
-		a.launcher.logf("warning: the staging folder is left behind: %v", err)
+	if a.runKey != "" && status.State.Ended() {
+		key, err := runkey.Open(ctx, a.fileSystems, a.userDir, a.runKey)
+		if err := cmp.Or(err, key.End(ctx, a.id, status.ExitCode)); err != nil {
+			a.launcher.logf("warning: the result is not recorded under the key: %v", err)
+		}
 	}
+	if !a.preserveFiles {
+		if err := a.fileSystems.RemoveAll(ctx, spark.StagingDir(a.userDir, a.id)); err != nil {
+			a.launcher.logf("warning: the staging folder is left behind: %v", err)
+		}
+	}
+}
+
+// abort kills the application and clears up after it, even if ctx has ended.
+func (a *Application) abort(ctx context.Context, reason string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*a.connectTimeout)
+	defer cancel()
+	if err := a.rm.Kill(ctx, a.id, reason); err != nil {
+		return fmt.Errorf("%v could not be killed: %w", a.id, err)
+	}
+	status, err := a.Status(ctx)
+	if err == nil {
+		a.settle(ctx, status)
+	}
+	return nil
 }

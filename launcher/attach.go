@@ -87,7 +87,6 @@ func (a *attachment) serve(ctx context.Context) (handoff.Message, error) {
 	if err != nil {
 		return nil, cmp.Or(context.Cause(preparing), err)
 	}
-	defer s.close()
 	if s.job.AMName() != "" {
 		server, err := a.listen(ctx, s)
 		if err != nil {
@@ -113,11 +112,9 @@ func (a *attachment) negotiate(ctx context.Context) (*submitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.clientSubmitter(ctx, check.Settings)
-	if err != nil {
+	if _, err := a.clientSubmitter(ctx, check.Settings); err != nil {
 		return nil, err
 	}
-	s.close()
 	a.approved = true
 	a.driver.Tell(handoff.Approved{})
 
@@ -174,9 +171,12 @@ func (a *attachment) offer(ctx context.Context, connection relay.Connection) {
 
 // runUnmanaged is the application's ApplicationMaster. If it cannot tell YARN how that ended, it kills it.
 func (a *attachment) runUnmanaged(ctx context.Context, s *submitter, app *Application) {
-	status, err := app.await(ctx, nil, func(status Status) bool { return status.AMToken != nil })
-	if err != nil || status.State.Ended() {
-		return
+	var status Status
+	for delay := time.Duration(0); status.AMToken == nil; delay = min(2*delay+10*time.Millisecond, time.Second) {
+		if sleep(ctx, delay) != nil {
+			return
+		}
+		status, _ = app.Status(ctx) // follow deals with a ResourceManager that stays away
 	}
 	id := yarn.AttemptID{Application: app.id, Number: int32(status.Attempt)}
 	result := appmaster.ServeUnmanaged(ctx, s.job.Unmanaged(id, a.user, s.stagingDir()), id, *status.AMToken, am.Remote{
@@ -208,11 +208,17 @@ func (a *attachment) follow(ctx context.Context, app *Application, lost handoff.
 		}
 		stopWaiting()
 	})
-	status, err := app.Wait(untilSilent, nil)
+	var waiting string
+	status, err := app.Wait(untilSilent, WaitOptions{OnChange: func(status Status) {
+		if status.Waiting != "" && status.Waiting != waiting {
+			a.logf("waiting: %s", status.Waiting)
+		}
+		waiting = status.Waiting
+	}})
 	if untilSilent.Err() != nil && running.Err() == nil {
 		ending, cancel := context.WithTimeout(running, endWait)
 		defer cancel()
-		if status, err = app.Wait(ending, nil); err != nil && running.Err() == nil {
+		if status, err = app.Wait(ending, WaitOptions{}); err != nil && running.Err() == nil {
 			return nil, fmt.Errorf("the end of %v is not confirmed: %w", app.id, err)
 		}
 	}
@@ -221,12 +227,9 @@ func (a *attachment) follow(ctx context.Context, app *Application, lost handoff.
 	}
 
 	err = cmp.Or(context.Cause(running), err)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), app.connectTimeout)
-	defer cancel()
-	if killErr := app.rm.Kill(ctx, app.id, err.Error()); killErr != nil {
-		return nil, fmt.Errorf("%w, and %v could not be killed: %w", err, app.id, killErr)
+	if killErr := app.abort(ctx, err.Error()); killErr != nil {
+		return nil, fmt.Errorf("%w, and %w", err, killErr)
 	}
-	app.cleanUp(ctx)
 	if errors.Is(err, relay.ErrUnheard) {
 		return nil, errDriverLeft
 	}

@@ -3,10 +3,12 @@ package launcher
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
@@ -35,6 +37,11 @@ type Launcher struct {
 	mu sync.Mutex
 	// clients are shared by all applications on the same ResourceManagers.
 	clients map[string]*rmclient.Client
+	// fileSystems are shared by all applications with the same Hadoop settings.
+	fileSystems map[string]*filesystem.Set
+
+	// waiters counts the calls of Wait that are under way.
+	waiters atomic.Int32
 }
 
 // connectTimeout is how long a single question waits for a ResourceManager.
@@ -52,7 +59,8 @@ func New(ctx context.Context, options Options) (*Launcher, error) {
 	if options.HadoopConfDir != "" {
 		env["HADOOP_CONF_DIR"], env["YARN_CONF_DIR"] = options.HadoopConfDir, ""
 	}
-	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log, clients: map[string]*rmclient.Client{}}
+	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log}
+	l.clients, l.fileSystems = map[string]*rmclient.Client{}, map[string]*filesystem.Set{}
 	if l.user == "" {
 		if l.user, err = filesystem.CurrentUser(); err != nil {
 			return nil, err
@@ -68,23 +76,39 @@ func (l *Launcher) Close() {
 	for _, client := range l.clients {
 		client.Close()
 	}
+	for _, set := range l.fileSystems {
+		_ = set.Close()
+	}
 }
 
 // User returns the name under which the Launcher acts.
 func (l *Launcher) User() string { return l.user }
 
 // Application returns a handle on an application that has been submitted, by anyone.
-func (l *Launcher) Application(id yarn.ApplicationID) (*Application, error) {
-	rm, err := l.siteClient()
+// Its ApplicationMaster is found if it was staged where spark-defaults.conf says.
+func (l *Launcher) Application(ctx context.Context, id yarn.ApplicationID) (*Application, error) {
+	defaults, err := spark.LoadDefaults(ctx, nil, l.env)
 	if err != nil {
 		return nil, err
 	}
-	return &Application{id: id, rm: rm, launcher: l, connectTimeout: connectTimeout}, nil
+	a := &Application{
+		id: id, launcher: l, hadoop: defaults.Hadoop, fileSystems: l.fileSystemsOf(defaults.Hadoop, connectTimeout), connectTimeout: connectTimeout,
+	}
+	if a.rm, err = l.client(defaults.Hadoop); err != nil {
+		return nil, err
+	}
+	// A site that stages elsewhere than on HDFS still has its ResourceManager to ask.
+	a.userDir, _ = defaults.UserDir(ctx, a.fileSystems, l.user)
+	return a, nil
 }
 
 // List returns the applications that pass the filter, oldest first.
 func (l *Launcher) List(ctx context.Context, filter rmclient.Filter) ([]Status, error) {
-	rm, err := l.siteClient()
+	defaults, err := spark.LoadDefaults(ctx, nil, l.env)
+	if err != nil {
+		return nil, err
+	}
+	rm, err := l.client(defaults.Hadoop)
 	if err != nil {
 		return nil, err
 	}
@@ -99,16 +123,14 @@ func (l *Launcher) List(ctx context.Context, filter rmclient.Filter) ([]Status, 
 	return statuses, err
 }
 
-func (l *Launcher) siteClient() (*rmclient.Client, error) {
-	dirs, err := l.env.SiteDirs()
-	if err != nil {
-		return nil, err
+func (l *Launcher) fileSystemsOf(hadoop *site.Config, maxWait time.Duration) *filesystem.Set {
+	key := fmt.Sprintf("%x %v", sha256.Sum256(hadoop.XML()), maxWait)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fileSystems[key] == nil {
+		l.fileSystems[key] = filesystem.NewSet(hadoop, filesystem.Options{User: l.user, MaxWait: maxWait})
 	}
-	hadoop, err := site.Load(dirs...)
-	if err != nil {
-		return nil, err
-	}
-	return l.client(hadoop)
+	return l.fileSystems[key]
 }
 
 // client keeps trying for as long as the site says. Calls that someone is waiting on bring a deadline.

@@ -22,6 +22,9 @@ type SparkJob struct {
 	ProxyUser      string
 	// LogSettings sends the final settings to the Launcher's log, with secrets hidden.
 	LogSettings bool
+	// StreamOutput says that Wait will be given writers, so that even a driver that fails at once waits
+	// for it to connect. It is the default of the setting spark.bobbin.streamOutput.
+	StreamOutput bool
 }
 
 // NeedsSparkError says that only Spark's own spark-submit can submit a job. Nothing has been submitted.
@@ -49,6 +52,7 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 	job, err := spark.NewJob(ctx, spark.Request{
 		File: description.File, Class: description.Class, Args: description.Args, Settings: description.Settings,
 		PropertiesFile: description.PropertiesFile, LoadDefaults: description.LoadDefaults, ProxyUser: description.ProxyUser,
+		StreamOutput: description.StreamOutput,
 	}, l.env)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,6 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
 	if description.LogSettings {
 		for _, line := range job.Redacted() {
 			l.logf("%s", line)

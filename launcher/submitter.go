@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
@@ -33,18 +34,11 @@ type submitter struct {
 	id      yarn.ApplicationID
 }
 
-// newSubmitter checks the job's files. The result must be closed.
+// newSubmitter checks the job's files.
 func (l *Launcher) newSubmitter(ctx context.Context, job *spark.Job) (*submitter, error) {
-	s := &submitter{Launcher: l, job: job, key: control.NewKey()}
-	s.fileSystems = s.openFileSystems()
-	if err := s.checkFiles(ctx); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
+	s := &submitter{Launcher: l, job: job, fileSystems: l.fileSystemsOf(job.Hadoop, job.Waiting.ConnectTimeout), key: control.NewKey()}
+	return s, s.checkFiles(ctx)
 }
-
-func (s *submitter) close() { _ = s.fileSystems.Close() }
 
 // start returns once YARN has accepted the job.
 func (s *submitter) start(ctx context.Context) (*Application, error) {
@@ -58,10 +52,6 @@ func (s *submitter) start(ctx context.Context) (*Application, error) {
 }
 
 func (s *submitter) stagingDir() url.URL { return spark.StagingDir(s.userDir, s.id) }
-
-func (s *submitter) openFileSystems() *filesystem.Set {
-	return filesystem.NewSet(s.job.Hadoop, filesystem.Options{User: s.user, MaxWait: s.job.Waiting.ConnectTimeout})
-}
 
 func (s *submitter) checkFiles(ctx context.Context) (err error) {
 	if err := s.job.FindFiles(ctx, s.fileSystems); err != nil {
@@ -92,48 +82,61 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 	return checkQueue(ctx, s.rm, s.job.Queue())
 }
 
-func (s *submitter) submit(ctx context.Context) (*Application, error) {
-	dir, cacheDir := s.stagingDir(), s.userDir
-	cacheDir.Path = path.Join(cacheDir.Path, ".bobbin", "cache")
+func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
-		Dir: dir, CacheDir: cacheDir, HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload,
+		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.job.Hadoop), Preserve: s.job.Staging.Preserve,
+		HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.stageAndSubmit(ctx, spark.Target{ID: s.id, User: s.user, Area: area, Dir: dir, AM: s.am, Attach: s.attach}); err != nil {
-		if discardErr := area.Discard(ctx); discardErr != nil {
-			s.logf("warning: the staging folder is left behind: %v", discardErr)
+	var filesNeeded bool
+	submission, err := s.stage(ctx, area)
+	if name := s.job.Supervision().RunKey; err == nil && name != "" {
+		app, filesNeeded, err = s.submitOnce(ctx, name, submission)
+	} else if err == nil {
+		app, err = s.application(s.id), s.handIn(ctx, submission)
+		filesNeeded = err == nil
+	}
+	if !filesNeeded {
+		if err := area.Discard(ctx); err != nil {
+			s.logf("warning: the staging folder is left behind: %v", err)
 		}
+	}
+	if err != nil {
 		return nil, err
-	}
-
-	app := &Application{
-		id: s.id, rm: s.rm, launcher: s.Launcher, connectTimeout: s.job.Waiting.ConnectTimeout,
-		pollInterval: s.job.Waiting.PollInterval, detached: !s.job.Waiting.UntilEnd,
-	}
-	if !s.job.Staging.Preserve {
-		app.removeStaging = func(ctx context.Context) error {
-			fileSystems := s.openFileSystems()
-			defer func() { _ = fileSystems.Close() }()
-			return fileSystems.RemoveAll(ctx, dir)
-		}
 	}
 	return app, nil
 }
 
-func (s *submitter) stageAndSubmit(ctx context.Context, target spark.Target) error {
-	submission, err := s.job.Stage(ctx, target)
-	if err != nil {
+func (s *submitter) stage(ctx context.Context, area *staging.Area) (submission yarn.Submission, err error) {
+	steps, stepsCtx := errgroup.WithContext(ctx)
+	steps.Go(func() (err error) {
+		submission, err = s.job.Stage(stepsCtx, spark.Target{ID: s.id, User: s.user, Area: area, Dir: s.stagingDir(), AM: s.am, Attach: s.attach})
 		return err
+	})
+	steps.Go(func() error {
+		folder, err := control.FolderIn(stepsCtx, s.fileSystems, s.stagingDir())
+		if err != nil {
+			return err
+		}
+		return folder.Create(stepsCtx, s.key)
+	})
+	if err := steps.Wait(); err != nil {
+		return submission, err
 	}
 	if !submission.Unmanaged {
 		submission.AM.Credentials = credentials.Set{Secrets: map[string][]byte{control.SecretAlias: s.key.Bytes()}}.Marshal()
 	}
-	if err := target.Area.Seal(ctx); err != nil {
-		return err
+	return submission, area.Seal(ctx)
+}
+
+// handIn submits. After an error the application does not run.
+func (s *submitter) handIn(ctx context.Context, submission yarn.Submission) error {
+	_, err := s.rm.Submit(ctx, submission)
+	if err == nil {
+		s.logf("submitted %v", s.id)
 	}
-	_, err = s.rm.Submit(ctx, submission)
 	if _, rejected := errors.AsType[*rmclient.RejectedError](err); err == nil || rejected {
 		return err
 	}
@@ -144,6 +147,15 @@ func (s *submitter) stageAndSubmit(ctx context.Context, target spark.Target) err
 		return fmt.Errorf("%w; if %v was submitted, it will fail for want of its files", err, s.id)
 	}
 	return err
+}
+
+// application returns the submitter's handle on an application of its job.
+func (s *submitter) application(id yarn.ApplicationID) *Application {
+	return &Application{
+		id: id, launcher: s.Launcher, rm: s.rm, hadoop: s.job.Hadoop, fileSystems: s.fileSystems, userDir: s.userDir,
+		connectTimeout: s.job.Waiting.ConnectTimeout, submitted: true, supervision: s.job.Supervision(),
+		pollInterval: s.job.Waiting.PollInterval, detached: !s.job.Waiting.UntilEnd, preserveFiles: s.job.Staging.Preserve,
+	}
 }
 
 // logUpload mentions only uploads that take long enough to wonder about.

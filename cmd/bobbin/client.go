@@ -17,7 +17,7 @@ import (
 )
 
 // clientProcess returns the process of a driver that is to run on this machine, or nil for any other job.
-func clientProcess(ctx context.Context, line spark.CommandLine, args []string, env spark.Env) (*spark.Process, error) {
+func clientProcess(ctx context.Context, line spark.CommandLine, env spark.Env) (*spark.Process, error) {
 	env, err := env.WithSparkEnv(ctx)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func clientProcess(ctx context.Context, line spark.CommandLine, args []string, e
 	if err != nil {
 		return nil, err
 	}
-	process, err := spark.ClientJVM{Line: line, Args: args, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
+	process, err := spark.ClientJVM{Line: line, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
 	return &process, err
 }
 

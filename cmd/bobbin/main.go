@@ -27,7 +27,9 @@ func run() int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(submitCommand(), statusCommand(), killCommand(), listCommand(), shimCommand(), sparkSubmitCommand(), attachCommand())
+	root.AddCommand(
+		submitCommand(), statusCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(),
+		shimCommand(), sparkSubmitCommand(), attachCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0

@@ -5,12 +5,13 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 )
 
 // say tells the user one line, on stderr. Stdout is for results.
 func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "bobbin:", printable(fmt.Sprintf(format, args...), ""))
+	console.line("bobbin: " + printable(fmt.Sprintf(format, args...), ""))
 }
 
 // printable spells out control characters other than those in keep, so that
@@ -31,4 +32,17 @@ func printable(text, keep string) string {
 // indented sets text that comes from a job apart from our own lines.
 func indented(text string) string {
 	return "    " + strings.ReplaceAll(printable(text, "\n\t"), "\n", "\n    ")
+}
+
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = printable(cell, "")
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/launcher"
-	"github.com/bobbin/bobbin/yarn"
 )
 
 func submitCommand() *cobra.Command {
@@ -39,14 +38,14 @@ func submitCommand() *cobra.Command {
 			case line.Mock:
 				return submitToMock(ctx, line)
 			default:
-				return submitOrHandOver(ctx, line, args)
+				return submitOrHandOver(ctx, line)
 			}
 		},
 	}
 }
 
-func submitOrHandOver(ctx context.Context, line spark.CommandLine, args []string) error {
-	switch driver, err := clientProcess(ctx, line, args, spark.ParseEnv(os.Environ())); {
+func submitOrHandOver(ctx context.Context, line spark.CommandLine) error {
+	switch driver, err := clientProcess(ctx, line, spark.ParseEnv(os.Environ())); {
 	case err != nil:
 		return err
 	case driver != nil:
@@ -55,7 +54,7 @@ func submitOrHandOver(ctx context.Context, line spark.CommandLine, args []string
 	_, err := submit(ctx, line, launcher.Options{})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		say("handing this job to Spark's own spark-submit: %s", needsSpark.Reason)
-		return become(append([]string{needsSpark.SparkSubmit}, args...), os.Environ())
+		return become(append([]string{needsSpark.SparkSubmit}, line.SparkArgs...), os.Environ())
 	}
 	return err
 }
@@ -89,49 +88,17 @@ func submit(ctx context.Context, line spark.CommandLine, options launcher.Option
 	app, err := l.StartSpark(ctx, launcher.SparkJob{
 		File: line.File, Class: line.Class, Args: line.Args, Settings: line.Settings,
 		PropertiesFile: line.PropertiesFile, LoadDefaults: line.LoadDefaults, ProxyUser: line.ProxyUser, LogSettings: line.Verbose,
+		StreamOutput: true,
 	})
 	if err != nil {
 		return launcher.Status{}, err
 	}
-	say("submitted %v", app.ID())
 	if app.Detached() {
 		return launcher.Status{}, nil
 	}
-
-	final, err := app.Wait(ctx, sayProgress)
-	if err != nil {
-		if ctx.Err() != nil && !line.Mock {
-			say("%v keeps running; to end it: bobbin kill %[1]v", app.ID())
-		}
-		return final, err
+	final, err := follow(ctx, app, app.StreamsOutput())
+	if ctx.Err() != nil && !final.State.Ended() && !line.Mock {
+		sayLeft(app.ID(), err)
 	}
-	return final, sayEnding(final)
-}
-
-func sayProgress(status launcher.Status) {
-	switch {
-	case status.State == yarn.StateRunning:
-		say("%v is RUNNING at %s", status.ID, status.TrackingURL)
-	case status.State.Ended():
-	case status.Attempt > 1:
-		say("%v is %v for attempt %d", status.ID, status.State, status.Attempt)
-	default:
-		say("%v is %v in queue %s", status.ID, status.State, status.Queue)
-	}
-}
-
-func sayEnding(status launcher.Status) error {
-	switch {
-	case status.ExitCode == 0:
-		say("%v SUCCEEDED", status.ID)
-		return nil
-	case status.State == yarn.StateKilled:
-		say("%v was KILLED", status.ID)
-	default:
-		say("%v FAILED with exit code %d", status.ID, status.ExitCode)
-	}
-	if status.Cause != "" {
-		fmt.Fprintln(os.Stderr, indented(status.Cause))
-	}
-	return exitCode(status.ExitCode)
+	return final, err
 }

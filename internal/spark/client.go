@@ -63,8 +63,7 @@ func (r *reader) launcherSize() yarn.Resource {
 // which name it can reach that. Both are those of the driver's own port.
 func (j *Job) AttachAddress() (bind, advertised string, ports control.Ports) {
 	advertised = j.text("spark.driver.host")
-	ports = read(&j.reader, "spark.bobbin.attachPorts", control.Ports{}, "a port or a range such as 7100-7199", control.ParsePorts)
-	return unbracket(cmp.Or(j.text("spark.driver.bindAddress"), advertised)), unbracket(advertised), ports
+	return unbracket(cmp.Or(j.text("spark.driver.bindAddress"), advertised)), unbracket(advertised), j.ports("spark.bobbin.attachPorts")
 }
 
 // exitDisconnected is the code of Spark's ApplicationMaster for a driver that vanished.

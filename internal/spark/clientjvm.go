@@ -20,9 +20,7 @@ type Process struct {
 
 // ClientJVM says how to start a driver on this machine.
 type ClientJVM struct {
-	// Line is Args, parsed.
 	Line CommandLine
-	Args []string
 	// Bobbin is the program that the bridge is to start.
 	Bobbin string
 	// Stderr gets what Spark has to say about the arguments.
@@ -69,7 +67,7 @@ func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
 	launcher := exec.CommandContext(ctx, java, slices.Concat(
 		[]string{"-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, strings.Fields(env["SPARK_LAUNCHER_OPTS"]),
 		[]string{"-cp", cmp.Or(release.jar("spark-launcher_"), "."), "org.apache.spark.launcher.Main", "org.apache.spark.deploy.SparkSubmit"},
-		c.Args)...)
+		c.Line.SparkArgs)...)
 	launcher.Env, launcher.Stderr = env.Pairs(), c.Stderr
 	output, err := launcher.Output()
 	if err != nil {

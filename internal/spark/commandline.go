@@ -1,9 +1,11 @@
 package spark
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +21,8 @@ type Request struct {
 	PropertiesFile string
 	LoadDefaults   bool
 	ProxyUser      string
+	// StreamOutput is the default of spark.bobbin.streamOutput.
+	StreamOutput bool
 }
 
 // CommandLine is spark-submit's arguments, parsed.
@@ -29,7 +33,17 @@ type CommandLine struct {
 	Kill, Status string
 	// Mock is Bobbin's own --mock.
 	Mock bool
+	// SparkArgs is the same line for Spark's own programs: Bobbin's flags are spelled as settings.
+	SparkArgs []string
 }
+
+// ownFlags are Bobbin's spellings of its settings. ownSwitches take no value, and set theirs to true.
+var (
+	ownFlags    = map[string]string{"--key": keyRunKey, "--start-timeout": keyStartTimeout}
+	ownSwitches = map[string]string{
+		"--kill-on-exit": keyKillOnExit, "--short-job": "spark.bobbin.shortJob", "--timings": "spark.bobbin.timings",
+	}
+)
 
 // settingFlags are the flags that are another spelling of a setting.
 var settingFlags = map[string]string{
@@ -62,6 +76,7 @@ var settingFlags = map[string]string{
 func ParseCommandLine(args []string) (CommandLine, error) {
 	var (
 		line      CommandLine
+		ownArgs   []string
 		supervise bool // means nothing on YARN, to Spark as to us
 	)
 	switches := map[string]*bool{
@@ -76,22 +91,31 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 	byFlag := Settings{}
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		flag, value, hasValue := strings.Cut(args[0], "=")
+		before := args
 		args = args[1:]
 		isConf := flag == "--conf" || flag == "-c"
 		switch {
-		case switches[flag] != nil && hasValue:
+		case (switches[flag] != nil || ownSwitches[flag] != "") && hasValue:
 			return line, fmt.Errorf("%s takes no value", flag)
-		case switches[flag] != nil:
-			*switches[flag] = true
-			continue
-		case !isConf && values[flag] == nil && settingFlags[flag] == "":
+		case switches[flag] != nil || ownSwitches[flag] != "":
+			value = "true"
+		case !isConf && values[flag] == nil && settingFlags[flag] == "" && ownFlags[flag] == "":
 			return line, fmt.Errorf("unknown flag %q; `bobbin submit --help` lists the flags", flag)
 		case !hasValue && len(args) == 0:
 			return line, fmt.Errorf("%s needs a value", flag)
 		case !hasValue:
 			value, args = args[0], args[1:]
 		}
+		if own := cmp.Or(ownFlags[flag], ownSwitches[flag]); own != "" {
+			byFlag[own], ownArgs = value, append(ownArgs, "--conf", own+"="+value)
+			continue
+		}
+		if flag != "--mock" {
+			line.SparkArgs = append(line.SparkArgs, before[:len(before)-len(args)]...)
+		}
 		switch {
+		case switches[flag] != nil:
+			*switches[flag] = true
 		case isConf:
 			key, setting, ok := strings.Cut(value, "=")
 			if !ok {
@@ -105,6 +129,7 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 		}
 	}
 	maps.Copy(line.Settings, byFlag)
+	line.SparkArgs = slices.Concat(line.SparkArgs, ownArgs, args)
 
 	if len(args) > 0 {
 		line.File, line.Args = args[0], args[1:]

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -106,19 +105,15 @@ func (c *Container) AttemptLimit() am.AttemptLimit {
 
 // CleanUp removes the application's staging folder, unless it is to be kept.
 func (c *Container) CleanUp(ctx context.Context, fileSystems *filesystem.Set) error {
-	dir := c.env[envStagingDir]
-	if dir == "" || c.bool("spark.yarn.preserve.staging.files", false) {
+	dir, staged := c.StagingDir()
+	if !staged || c.bool("spark.yarn.preserve.staging.files", false) {
 		return nil
 	}
 	// A submitter that names some other folder by mistake must not lose it.
-	if id := c.attempt.Application.String(); filepath.Base(dir) != id {
-		return fmt.Errorf("%s is %s, which is not named after %s, so it is left alone", envStagingDir, dir, id)
+	if id := c.attempt.Application.String(); filepath.Base(dir.Path) != id {
+		return fmt.Errorf("%s is %s, which is not named after %s, so it is left alone", envStagingDir, &dir, id)
 	}
-	at := url.URL{Path: dir}
-	if urlPattern.MatchString(dir) {
-		at = parseLocation(dir).url
-	}
-	return fileSystems.RemoveAll(ctx, at)
+	return fileSystems.RemoveAll(ctx, dir)
 }
 
 // findRelease recognises Spark among the jars on the driver's class path.

@@ -26,6 +26,9 @@ func SubmitScript(home string) string {
 }
 
 func (j *Job) handOver(reason string) error {
+	if err := j.refuseHandover(reason); err != nil {
+		return err
+	}
 	return &HandoverError{Reason: reason, SparkSubmit: SubmitScript(j.home)}
 }
 

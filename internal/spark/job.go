@@ -79,6 +79,9 @@ func NewJob(ctx context.Context, request Request, env Env) (*Job, error) {
 		return nil, j.handOver(reason)
 	}
 	j.checkRequest()
+	if request.StreamOutput {
+		j.settings.setDefault(keyStreamOutput, "true")
+	}
 	return j, j.prepare()
 }
 
@@ -212,7 +215,7 @@ func (j *Job) readOptions() {
 		AMDir:       j.text("spark.bobbin.amDir"),
 	}
 	j.Waiting = WaitingOptions{
-		UntilEnd:       j.bool("spark.yarn.submit.waitAppCompletion", true),
+		UntilEnd:       j.bool(keyWait, true),
 		ConnectTimeout: j.duration("spark.bobbin.connectTimeout", 5*time.Second),
 		PollInterval:   j.duration("spark.yarn.report.interval", 0),
 	}
@@ -220,8 +223,9 @@ func (j *Job) readOptions() {
 
 // ownKeys are all of Bobbin's own settings.
 var ownKeys = []string{
-	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.attachPorts", "spark.bobbin.binary",
-	"spark.bobbin.connectTimeout", "spark.bobbin.enabled",
+	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.amPorts", "spark.bobbin.attachPorts", "spark.bobbin.binary",
+	"spark.bobbin.classArchives", "spark.bobbin.connectTimeout", "spark.bobbin.enabled", keyRunKey, keyKillOnExit,
+	"spark.bobbin.killOnExit.grace", "spark.bobbin.shortJob", keyStartTimeout, keyStreamOutput, "spark.bobbin.timings",
 }
 
 func (j *Job) checkRequest() {
@@ -251,6 +255,7 @@ func (j *Job) checkSettings() {
 		j.javaOptions("driver")
 		j.classPath("driver", j.Hadoop)
 	}
+	j.checkSupervision()
 	j.amEnv("", "")
 	j.describe("")
 	j.policy(j.yarnSite)

@@ -41,6 +41,9 @@ type attempt struct {
 	tokens  credentials.Set
 	amToken yarn.Token
 	log     *zap.Logger
+	// host and logDir are the container's.
+	host, logDir string
+	fileSystems  *filesystem.Set
 	// unmanaged says that this is the only attempt there will be.
 	unmanaged bool
 }
@@ -51,9 +54,14 @@ func RunDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Result
 	if err != nil {
 		return am.Result{}, err
 	}
-	driver, err := a.prepareDriver(env["PWD"])
-	driver.Stdout, driver.Stderr, driver.Err = os.Stdout, os.Stderr, err
-	return a.run(ctx, driver), nil
+	return a.run(ctx, func(s *supervisor) am.Driver {
+		driver, err := a.prepareDriver(env["PWD"])
+		if err == nil {
+			err = s.claimRun(ctx)
+		}
+		driver.Stdout, driver.Stderr, driver.Err = os.Stdout, os.Stderr, err
+		return driver
+	}), nil
 }
 
 func open(args spark.AMArgs, env spark.Env) (*attempt, error) {
@@ -61,9 +69,9 @@ func open(args spark.AMArgs, env spark.Env) (*attempt, error) {
 	if err != nil {
 		return nil, errors.New("this program runs only in a YARN container, and CONTAINER_ID names none; use bobbin submit")
 	}
-	a := &attempt{id: container.Attempt}
 	firstLogDir, _, _ := strings.Cut(env["LOG_DIRS"], ",")
 	args.LogDir = cmp.Or(args.LogDir, firstLogDir)
+	a := &attempt{id: container.Attempt, host: env["NM_HOST"], logDir: args.LogDir}
 	if a.log, err = openLog(args.LogDir); err != nil {
 		return nil, err
 	}
@@ -110,7 +118,7 @@ func (a *attempt) prepareDriver(workDir string) (am.Subprocess, error) {
 	return driver, err
 }
 
-func (a *attempt) run(ctx context.Context, driver am.Driver) am.Result {
+func (a *attempt) run(ctx context.Context, driver func(*supervisor) am.Driver) am.Result {
 	site := a.app.YARN
 	scheduler := rmclient.NewScheduler(rmclient.Options{
 		Addresses: site.SchedulerAddresses, Protection: site.Protection, MaxWait: site.MaxWait, Logger: a.log,
@@ -118,19 +126,27 @@ func (a *attempt) run(ctx context.Context, driver am.Driver) am.Result {
 	defer scheduler.Close()
 	nodes := nmclient.New(nmclient.Options{Protection: site.Protection, MaxWait: site.NodeMaxWait, Logger: a.log})
 	defer nodes.Close()
-	fileSystems := filesystem.NewSet(a.app.Hadoop, filesystem.Options{User: a.app.User(), MaxWait: nameNodeWait})
-	defer func() { _ = fileSystems.Close() }()
+	a.fileSystems = filesystem.NewSet(a.app.Hadoop, filesystem.Options{User: a.app.User(), MaxWait: nameNodeWait})
+	defer func() { _ = a.fileSystems.Close() }()
+	supervisor := a.supervise(ctx)
+	defer supervisor.finish(ctx)
 
 	return am.Run(ctx, am.Options{
-		Driver:        driver,
-		Plan:          func(ctx context.Context, ready am.Ready) (am.Plan, error) { return a.app.Plan(ctx, fileSystems, ready) },
+		Driver: driver(supervisor),
+		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
+			return a.app.Plan(ctx, a.fileSystems, ready)
+		},
 		Scheduler:     scheduler,
 		Nodes:         nodes,
 		Policy:        a.app.Policy(),
 		Racks:         a.rackFinder(),
 		IsLastAttempt: a.isLast,
-		CleanUp:       func(ctx context.Context) error { return a.app.CleanUp(ctx, fileSystems) },
-		Logger:        a.log,
+		CleanUp: func(ctx context.Context) error {
+			supervisor.awaitFollower() // it finds us through the staging folder
+			return a.app.CleanUp(ctx, a.fileSystems)
+		},
+		Monitor: supervisor.monitor.Monitor,
+		Logger:  a.log,
 	})
 }
 

@@ -25,7 +25,7 @@ func ServeDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Resu
 	if err != nil {
 		return am.Result{}, err
 	}
-	return a.run(ctx, am.Remote{Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
+	driver := am.Remote{Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
 		stream, err := control.DialAttach(ctx, key, args.Attach, int(a.id.Number))
 		switch {
 		case errors.Is(err, syscall.ECONNREFUSED):
@@ -34,11 +34,12 @@ func ServeDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Resu
 			return nil, fmt.Errorf("%w; the nodes must reach spark.driver.host on one of spark.bobbin.attachPorts", err)
 		}
 		return stream, nil
-	}}), nil
+	}}
+	return a.run(ctx, func(*supervisor) am.Driver { return driver }), nil
 }
 
 // ServeUnmanaged is ServeDriver in the process beside the driver, for an application that has no container of its own.
 func ServeUnmanaged(ctx context.Context, app *spark.Container, id yarn.AttemptID, amToken yarn.Token, driver am.Remote) am.Result {
 	a := &attempt{id: id, app: app, amToken: amToken, log: zap.NewNop(), unmanaged: true}
-	return a.run(ctx, driver)
+	return a.run(ctx, func(*supervisor) am.Driver { return driver })
 }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+)
+
+// console is this process's stdout and stderr. If stderr is a terminal, a status line stays below all that is written.
+var console = newScreen(os.Stdout, os.Stderr, terminalWidth(os.Stderr), terminalWidth(os.Stdout) > 0)
+
+// terminalWidth returns 0 for what is not a terminal that can redraw a line.
+func terminalWidth(file *os.File) int {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	return width
+}
+
+// screen is safe for concurrent use.
+type screen struct {
+	stdout, stderr io.Writer
+	// width is 0 if there is no status line. stdoutShown says that stdout is on the terminal too.
+	width       int
+	stdoutShown bool
+
+	mu     sync.Mutex
+	status string
+	drawn  bool
+	// midLine says that a job's output has stopped short of a line's end, where nothing may be drawn.
+	midLine bool
+}
+
+func newScreen(stdout, stderr io.Writer, width int, stdoutShown bool) *screen {
+	return &screen{stdout: stdout, stderr: stderr, width: width, stdoutShown: stdoutShown}
+}
+
+func (s *screen) hasStatusLine() bool { return s.width > 0 }
+
+// setStatus replaces the status line. "" removes it.
+func (s *screen) setStatus(status string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.erase()
+	s.status = printable(status, "")
+	s.draw()
+}
+
+// line writes a line of our own to stderr, and never in the middle of a job's.
+func (s *screen) line(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.erase()
+	if s.midLine {
+		text = "\n" + text
+	}
+	fmt.Fprintln(s.stderr, text)
+	s.midLine = false
+	s.draw()
+}
+
+// jobStdout and jobStderr pass a job's bytes on unchanged.
+func (s *screen) jobStdout() io.Writer { return jobOutput{s, s.stdout, s.stdoutShown} }
+func (s *screen) jobStderr() io.Writer { return jobOutput{s, s.stderr, true} }
+
+type jobOutput struct {
+	screen *screen
+	to     io.Writer
+	// shown says that it lands where our own lines do.
+	shown bool
+}
+
+func (o jobOutput) Write(p []byte) (int, error) {
+	if !o.shown || len(p) == 0 {
+		return o.to.Write(p)
+	}
+	s := o.screen
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.erase()
+	defer s.draw()
+	s.midLine = p[len(p)-1] != '\n'
+	return o.to.Write(p)
+}
+
+func (s *screen) erase() {
+	if s.drawn {
+		fmt.Fprint(s.stderr, "\r\x1b[K")
+		s.drawn = false
+	}
+}
+
+func (s *screen) draw() {
+	if s.hasStatusLine() && s.status != "" && !s.midLine {
+		status := []rune(s.status)
+		fmt.Fprint(s.stderr, string(status[:min(len(status), s.width-1)])) // a line that wraps cannot be erased
+		s.drawn = true
+	}
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/bobbin/bobbin/launcher"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// follow waits for an application and tells of its progress and end. The error of one that failed is its exitCode.
+func follow(ctx context.Context, app *launcher.Application, output bool) (launcher.Status, error) {
+	var told launcher.Status
+	options := launcher.WaitOptions{OnChange: func(status launcher.Status) {
+		for _, line := range news(told, status, console.hasStatusLine()) {
+			say("%s", line)
+		}
+		console.setStatus(statusLine(status))
+		told = status
+	}}
+	if output {
+		// A reader that goes away, as head does, ends the output and not the wait.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		options.Stdout, options.Stderr = console.jobStdout(), console.jobStderr()
+	}
+	final, err := app.Wait(ctx, options)
+	console.setStatus("")
+	if err != nil {
+		return final, err
+	}
+	return final, sayEnding(final)
+}
+
+// sayLeft tells a user who has interrupted a wait what has become of the job.
+func sayLeft(id yarn.ApplicationID, err error) {
+	switch {
+	case errors.Is(err, launcher.ErrKilledOnExit):
+		say("killed %v, as --kill-on-exit asks", id)
+	case errors.Is(err, context.Canceled):
+		say("%v keeps running", id)
+		say("  to follow it: bobbin wait --logs %v", id)
+		say("  to end it:    bobbin kill %v", id)
+	default:
+		say("%v", err)
+	}
+}
+
+// news returns the lines that tell what has changed. Where there is a status line, that shows the counts.
+func news(before, now launcher.Status, hasStatusLine bool) []string {
+	var lines []string
+	switch changed := now.State != before.State || now.Attempt != before.Attempt; {
+	case now.State.Ended():
+		return nil
+	case changed && now.State == yarn.StateRunning:
+		lines = append(lines, fmt.Sprintf("%v is RUNNING at %s", now.ID, now.TrackingURL))
+	case changed && now.Attempt > 1:
+		lines = append(lines, fmt.Sprintf("%v is %v for attempt %d", now.ID, now.State, now.Attempt))
+	case changed:
+		lines = append(lines, fmt.Sprintf("%v is %v in queue %s", now.ID, now.State, now.Queue))
+	}
+	if counts := executorCounts(now); !hasStatusLine && counts != "" && counts != executorCounts(before) {
+		lines = append(lines, counts)
+	}
+	if now.Waiting != "" && now.Waiting != before.Waiting {
+		lines = append(lines, "waiting: "+now.Waiting)
+	}
+	return lines
+}
+
+func executorCounts(status launcher.Status) string {
+	p := status.Progress
+	if p == nil || p.Wanted == 0 {
+		return ""
+	}
+	counts := fmt.Sprintf("%d of %d executors running", p.Running, p.Wanted)
+	if p.Failed > 0 {
+		counts += fmt.Sprintf(", %d failed", p.Failed)
+	}
+	return counts
+}
+
+func statusLine(status launcher.Status) string {
+	line := fmt.Sprintf("%v %v", status.ID, status.State)
+	switch counts := executorCounts(status); {
+	case counts != "":
+		return line + ", " + counts
+	case status.State == yarn.StateAccepted && status.Progress != nil:
+		return line + ", the driver is starting"
+	}
+	return line
+}
+
+func sayEnding(status launcher.Status) error {
+	switch {
+	case status.ExitCode == 0:
+		say("%v SUCCEEDED", status.ID)
+		return nil
+	case status.Outcome() == yarn.StateKilled.String():
+		say("%v was KILLED", status.ID)
+	default:
+		say("%v FAILED with exit code %d", status.ID, status.ExitCode)
+	}
+	if status.Cause != "" {
+		console.line(indented(status.Cause))
+	}
+	return exitCode(status.ExitCode)
+}

@@ -1,0 +1,82 @@
+//go:build integration
+
+package e2e_test
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// closedPort returns an address on this machine at which nothing listens.
+func closedPort(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func TestBadInputGetsOneLineAndLeavesNothing(t *testing.T) {
+	onEach(t, func(s *site) {
+		staging := s.dataFolder("empty", "")
+		s.file("other/a.txt", "")
+		s.file("two-1.zip", "")
+		s.file("two-2.zip", "")
+		brokenSite := filepath.Dir(s.file("broken/yarn-site.xml", "<configuration>\n<property>"))
+		nowhere := closedPort(s.T)
+		usual := s.env
+		for _, test := range []struct {
+			flags []string
+			env   string
+			want  []string
+		}{
+			{flags: []string{"--files", "nope.txt"}, want: []string{"--files", "nope.txt does not exist"}},
+			{flags: []string{"--queue", "nope"}, want: []string{`no queue "nope"`, "root.default, root.small"}},
+			{flags: []string{"--executor-memory", "64g"}, want: []string{"72089 MB", "8192 MB", "lower --executor-memory"}},
+			{flags: []string{"--driver-cores", "64"}, want: []string{"64 cores", "lower --driver-cores"}},
+			{flags: []string{"--executor-memory", "1.5g"}, want: []string{"spark.executor.memory", `"1.5g"`}},
+			{flags: []string{"--files", s.file("a.txt", "") + ",other/a.txt"}, want: []string{s.dir + "/a.txt and " + s.dir + "/other/a.txt"}},
+			{flags: []string{"--archives", "two-*.zip#env"}, want: []string{"two-1.zip", "two-2.zip"}},
+			{flags: conf("spark.executorEnv.a.b=1"), want: []string{"spark.executorEnv.a.b"}},
+			{flags: []string{"--nope"}, want: []string{`unknown flag "--nope"`}},
+			{env: "HADOOP_CONF_DIR=" + brokenSite, want: []string{brokenSite + "/yarn-site.xml:2"}},
+			{env: "HADOOP_CONF_DIR=", want: []string{"set HADOOP_CONF_DIR"}},
+			{env: "SPARK_HOME=" + s.dir, want: []string{"not a Spark installation"}},
+			{flags: conf("spark.hadoop.yarn.resourcemanager.address="+nowhere, "spark.bobbin.connectTimeout=300ms"), want: []string{nowhere}},
+		} {
+			if s.env = usual; test.env != "" {
+				s.env = append(slices.Clone(usual), test.env)
+			}
+			said := s.steps("cluster", "start", append(test.flags, conf("spark.yarn.stagingDir="+staging.JoinPath("users").String())...)...).exits(1).stderr()
+			s.contains("the terminal", said, test.want...)
+			if strings.Count(said, "\n") != 1 {
+				s.Errorf("%q got more than one line:\n%s", test.flags, said)
+			}
+		}
+		s.checkAbsent(*staging.JoinPath("users"))
+	})
+}
+
+func TestRejectedSubmissionLeavesNoStaging(t *testing.T) {
+	s := newest(t)
+	staging := s.dataFolder("empty", "")
+	job := s.steps("cluster", "start", conf("spark.yarn.stagingDir="+staging.String(), "spark.yarn.jars=local:/nowhere/*",
+		"spark.yarn.tags="+strings.Repeat("long", 100))...).exits(1)
+	s.contains("the terminal", job.stderr(), "too long")
+	left, err := s.files.Glob(s.Context(), *staging.JoinPath("*", ".sparkStaging", "*"))
+	if err != nil || len(left) > 0 {
+		s.Errorf("left in staging: %v, %v", left, err)
+	}
+}
+
+func (s *site) checkAbsent(file url.URL) {
+	s.Helper()
+	if _, err := s.files.Stat(s.Context(), file); !errors.Is(err, fs.ErrNotExist) {
+		s.Errorf("%v is there (%v)", &file, err)
+	}
+}

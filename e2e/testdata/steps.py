@@ -1,0 +1,35 @@
+"""A driver that takes the steps in its arguments, and reports as Steps.java does."""
+
+import base64
+import importlib
+import sys
+
+from pyspark import SparkContext
+
+
+def report(name, value):
+    print("@" + name, base64.b64encode(value.encode()).decode(), flush=True)
+
+
+def origins(_=None):
+    return " ".join(importlib.import_module(name).ORIGIN for name in ("plain_module", "zipped_module"))
+
+
+for step in sys.argv[1:]:
+    name, _, value = step.partition("=")
+    if name == "start":
+        context = SparkContext(master=value or None, appName="steps")
+        report("application", context.applicationId)
+    elif name == "sum":
+        report("sum", str(context.range(100, numSlices=2).sum()))
+    elif name == "import":
+        report("driver-modules", origins())
+        report("executor-modules", context.range(1, numSlices=1).map(origins).first())
+    elif name == "echo":
+        report("echo", value)
+    elif name == "stop":
+        context.stop()
+    elif name == "exit":
+        sys.exit(int(value))
+    else:
+        raise ValueError(f"there is no step {name}")

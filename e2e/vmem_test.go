@@ -1,0 +1,46 @@
+//go:build integration
+
+package e2e_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/bobbin/bobbin/internal/testenv"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// privateCluster starts a real cluster with these yarn-site.xml settings, for one test, and returns its folder.
+func privateCluster(t *testing.T, settings ...string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "cluster")
+	run := func(args ...string) {
+		cmd := exec.Command("../deploy/cluster", args...)
+		cmd.Env = append(os.Environ(), "CLUSTER_DIR="+dir, "CLUSTER_WITH=", "CLUSTER_PORT=")
+		must(t, runQuietly(cmd))
+	}
+	run(append([]string{"up"}, settings...)...)
+	t.Cleanup(func() { run("down") })
+	return dir
+}
+
+func TestExecutorLauncherSurvivesTheVirtualMemoryCheck(t *testing.T) {
+	t.Parallel()
+	homes := testenv.SparkHomes(t)
+	s := newSite(t, privateCluster(t, "yarn.nodemanager.resource.memory.enforced=false", "yarn.nodemanager.vmem-check-enabled=true",
+		"yarn.nodemanager.container-monitor.interval-ms=200", "yarn.scheduler.minimum-allocation-mb=64"), homes[len(homes)-1])
+	flags := append(conf("spark.yarn.jars=local:"+s.spark+"/jars/*"), noExecutors...)
+	job := s.steps("client", "start hold=checked stop", flags...)
+	job.finding("holding-checked")
+
+	// The control starts later and dies, so the check has had its chance at the first.
+	control := s.steps("client", "start stage=never", append(conf("spark.yarn.am.memory=128m"), flags...)...).exits(1)
+	report := control.application().endsAs(yarn.StatusFailed, "exitCode: -103")
+	t.Log(regexp.MustCompile(`Current usage:[^\n]*`).FindString(report.Diagnostics))
+
+	s.release("checked")
+	job.exits(0).application().leavesNothing(yarn.StatusSucceeded)
+}

@@ -1,0 +1,106 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+)
+
+// Folder is where the processes of an application find each other: a part of
+// its staging folder, which is closed to other users. It holds
+//
+//	key                   the Key
+//	attempt-N@HOST%3APORT  an empty folder for each attempt that listens
+//
+// and its own modification time is the submitter's sign of life. A name takes
+// one step to make and one to read, and is never seen half written.
+type Folder struct {
+	system filesystem.FS
+	path   string
+}
+
+const keyName = "key"
+
+// ErrNotAnnounced means that an attempt does not listen yet, or that its application's files are gone.
+var ErrNotAnnounced = errors.New("the ApplicationMaster has given no address")
+
+// FolderIn returns the Folder of the application that is staged in stagingDir. It does no I/O.
+func FolderIn(ctx context.Context, systems *filesystem.Set, stagingDir url.URL) (Folder, error) {
+	system, dir, err := systems.Resolve(ctx, stagingDir)
+	return Folder{system, path.Join(dir.Path, "__bobbin_control__")}, err
+}
+
+// Create makes the folder, with the key in it.
+func (f Folder) Create(ctx context.Context, key Key) error {
+	if err := f.mkdir(ctx, f.path); err != nil {
+		return err
+	}
+	_, err := f.system.WriteFile(ctx, path.Join(f.path, keyName), 0, func(w io.Writer) error {
+		_, err := w.Write(key.Bytes())
+		return err
+	})
+	return err
+}
+
+// mkdir bears a call that was repeated after a lost reply.
+func (f Folder) mkdir(ctx context.Context, name string) error {
+	if err := f.system.Mkdir(ctx, name, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Key reads the key.
+func (f Folder) Key(ctx context.Context) (Key, error) {
+	file, err := f.system.Open(ctx, path.Join(f.path, keyName))
+	if err != nil {
+		return Key{}, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, 1024))
+	if err != nil {
+		return Key{}, err
+	}
+	return ParseKey(data)
+}
+
+func attemptPrefix(attempt int) string { return fmt.Sprintf("attempt-%d@", attempt) }
+
+// Announce says where an attempt listens.
+func (f Folder) Announce(ctx context.Context, attempt int, address string) error {
+	return f.mkdir(ctx, path.Join(f.path, attemptPrefix(attempt)+url.QueryEscape(address)))
+}
+
+// Address returns where an attempt listens, or ErrNotAnnounced.
+func (f Folder) Address(ctx context.Context, attempt int) (string, error) {
+	entries, err := f.system.ReadDir(ctx, f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	for _, entry := range entries {
+		if address, ok := strings.CutPrefix(entry.Name(), attemptPrefix(attempt)); ok {
+			return url.QueryUnescape(address)
+		}
+	}
+	return "", ErrNotAnnounced
+}
+
+// ShowLife is how a submitter says that it is still there.
+func (f Folder) ShowLife(ctx context.Context) error { return f.system.SetTime(ctx, f.path, time.Now()) }
+
+// LastSignOfLife returns a time that changes with each second in which ShowLife is called. It is by another machine's clock.
+func (f Folder) LastSignOfLife(ctx context.Context) (time.Time, error) {
+	info, err := f.system.Stat(ctx, f.path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}

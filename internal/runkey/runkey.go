@@ -1,0 +1,202 @@
+// Package runkey lets any number of submits of one job run it once, with no
+// server but the file system. A key's folder holds
+//
+//	claim-N/submission       the Nth application under the key, ready to submit
+//	claim-N/job              the identity of its job
+//	APPLICATION/started-A    attempt A was about to start the driver
+//	APPLICATION/exit-C       the application has ended for good, with exit code C
+//
+// A claim appears by the rename of a folder, which only one racer can win. It
+// holds the whole submission, so that any submitter can finish what the winner began.
+package runkey
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/yarnwire"
+	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	claimPrefix, startedPrefix, exitPrefix = "claim-", "started-", "exit-"
+	// maxFile is far more than a ResourceManager takes in one submission.
+	maxFile = 64 << 20
+)
+
+// Key is one user's key of one name.
+type Key struct {
+	system filesystem.FS
+	dir    url.URL
+}
+
+// Open returns the key, and does no I/O. userDir is the folder that holds the user's staging.
+func Open(ctx context.Context, systems *filesystem.Set, userDir url.URL, name string) (Key, error) {
+	userDir.Path = path.Join(userDir.Path, ".bobbin", "keys", "v1", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+	system, dir, err := systems.Resolve(ctx, userDir)
+	return Key{system, dir}, err
+}
+
+// String returns the key's folder.
+func (k Key) String() string { return k.dir.String() }
+
+func (k Key) path(names ...string) string { return path.Join(k.dir.Path, path.Join(names...)) }
+
+// Claim gives a key to an application.
+type Claim struct {
+	// Number counts the key's claims from 1.
+	Number     int
+	Job        string
+	Submission yarn.Submission
+}
+
+// Latest returns the claim that holds the key. Its Number is 0 if there is none.
+func (k Key) Latest(ctx context.Context) (Claim, error) {
+	if err := k.prepare(ctx); err != nil {
+		return Claim{}, err
+	}
+	number, found, err := k.highest(ctx, k.path(), claimPrefix)
+	if err != nil || !found {
+		return Claim{}, err
+	}
+	dir := claimPrefix + strconv.Itoa(number)
+	job, errJob := k.read(ctx, k.path(dir, "job"))
+	data, errData := k.read(ctx, k.path(dir, "submission"))
+	var submission hadooppb.Submission
+	if err := errors.Join(errJob, errData, proto.Unmarshal(data, &submission)); err != nil {
+		return Claim{}, fmt.Errorf("read %s/%s: %w", k, dir, err)
+	}
+	return Claim{number, string(job), yarnwire.DecodeSubmission(&submission)}, nil
+}
+
+// prepare makes the key's folder. A claim holds a command that will run as the user, so nobody else may reach it.
+func (k Key) prepare(ctx context.Context) error {
+	version := path.Dir(k.path())
+	keys := path.Dir(version)
+	for _, dir := range []string{path.Dir(keys), keys, version, k.path()} {
+		if err := k.mkdir(ctx, dir); err != nil {
+			return err
+		}
+	}
+	info, err := k.system.Stat(ctx, keys)
+	if err == nil && (!k.system.Owns(info) || info.Mode().Perm()&0o077 != 0) {
+		return fmt.Errorf("%s is not yours alone, so its keys cannot be trusted; remove it, or check it and chmod it to 700", keys)
+	}
+	return err
+}
+
+// Take tries to make the claim. Whether it or a racer's won, Latest tells.
+func (k Key) Take(ctx context.Context, claim Claim) error {
+	data, err := proto.Marshal(yarnwire.EncodeSubmission(claim.Submission))
+	if err != nil {
+		return err
+	}
+	draft := k.path("draft-" + rand.Text())
+	defer func() { _ = k.system.RemoveAll(context.WithoutCancel(ctx), draft) }()
+	if err := k.mkdir(ctx, draft); err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{"submission": data, "job": []byte(claim.Job)} {
+		if _, err := k.system.WriteFile(ctx, path.Join(draft, name), 0, func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	// A rename that is repeated after a lost reply finds no draft.
+	if err := k.system.RenameDir(ctx, draft, k.path(claimPrefix+strconv.Itoa(claim.Number))); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Trace is what an application has recorded under a key.
+type Trace struct {
+	// Attempt is the last that began to start the driver, or 0.
+	Attempt int
+	Ended   bool
+	// ExitCode is set if it has Ended.
+	ExitCode int
+}
+
+// Trace reads an application's records.
+func (k Key) Trace(ctx context.Context, id yarn.ApplicationID) (trace Trace, err error) {
+	if trace.ExitCode, trace.Ended, err = k.highest(ctx, k.path(id.String()), exitPrefix); err != nil {
+		return trace, err
+	}
+	trace.Attempt, _, err = k.highest(ctx, k.path(id.String()), startedPrefix)
+	return trace, err
+}
+
+// Start records that an attempt is about to start the driver. It fails for one that
+// has run before, as it would if a slow racer submitted what the ResourceManager has forgotten.
+func (k Key) Start(ctx context.Context, attempt yarn.AttemptID) error {
+	trace, err := k.Trace(ctx, attempt.Application)
+	switch {
+	case err != nil:
+		return err
+	case trace.Ended || trace.Attempt >= int(attempt.Number):
+		return fmt.Errorf("%v has run before, as its key shows, and is not run again", attempt.Application)
+	}
+	return k.record(ctx, attempt.Application, startedPrefix, int(attempt.Number))
+}
+
+// End records an application's exit code, unless one is on record.
+func (k Key) End(ctx context.Context, id yarn.ApplicationID, exitCode int) error {
+	if trace, err := k.Trace(ctx, id); err != nil || trace.Ended {
+		return err
+	}
+	return k.record(ctx, id, exitPrefix, exitCode)
+}
+
+func (k Key) record(ctx context.Context, id yarn.ApplicationID, prefix string, number int) error {
+	if err := k.mkdir(ctx, k.path(id.String())); err != nil {
+		return err
+	}
+	return k.mkdir(ctx, k.path(id.String(), prefix+strconv.Itoa(number)))
+}
+
+// highest returns the largest number that follows prefix among the names in dir.
+func (k Key) highest(ctx context.Context, dir, prefix string) (highest int, found bool, err error) {
+	entries, err := k.system.ReadDir(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, false, nil
+	}
+	for _, entry := range entries {
+		digits, ok := strings.CutPrefix(entry.Name(), prefix)
+		if number, err := strconv.Atoi(digits); ok && err == nil {
+			highest, found = max(highest, number), true
+		}
+	}
+	return highest, found, err
+}
+
+func (k Key) mkdir(ctx context.Context, dir string) error {
+	if err := k.system.Mkdir(ctx, dir, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (k Key) read(ctx context.Context, name string) ([]byte, error) {
+	file, err := k.system.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.LimitReader(file, maxFile))
+}

@@ -1,0 +1,88 @@
+package appmaster
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bobbin/bobbin/am"
+	controlpb "github.com/bobbin/bobbin/proto/control"
+)
+
+// monitor shows an attempt to the control service. It implements control.Attempt.
+type monitor struct {
+	*am.Monitor
+	mu         sync.Mutex
+	milestones map[string]int64
+}
+
+func newMonitor() *monitor {
+	m := &monitor{Monitor: am.NewMonitor(), milestones: map[string]int64{}}
+	m.reach(controlpb.MilestoneAMStarted)
+	return m
+}
+
+func (m *monitor) reach(milestone string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.milestones[milestone] == 0 {
+		m.milestones[milestone] = time.Now().UnixMilli()
+	}
+}
+
+// noteMilestones returns when the attempt has ended, or ctx has.
+func (m *monitor) noteMilestones(ctx context.Context) {
+	for {
+		changed := m.Changed()
+		switch summary := m.Monitor.Summary(); summary.Phase {
+		case am.PhaseRunning:
+			m.reach(controlpb.MilestoneDriverResumed)
+			if summary.Wanted > 0 && summary.Running >= summary.Wanted {
+				m.reach(controlpb.MilestoneExecutorsLaunched)
+			}
+		case am.PhaseEnding, am.PhaseEnded:
+			m.reach(controlpb.MilestoneDriverEnded)
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *monitor) Summary() *controlpb.Summary { return m.encode(m.Monitor.Summary()) }
+
+func (m *monitor) encode(s am.Summary) *controlpb.Summary {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return &controlpb.Summary{
+		Phase: string(s.Phase), Wanted: int32(s.Wanted), Running: int32(s.Running), Pending: int32(s.Pending), Failed: int32(s.Failed),
+		Milestones: maps.Clone(m.milestones),
+	}
+}
+
+func (m *monitor) Status(ctx context.Context) (*controlpb.StatusReply, error) {
+	status, err := m.Monitor.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reply := &controlpb.StatusReply{Summary: m.encode(status.Summary)}
+	for _, e := range status.Executors {
+		reply.Executors = append(reply.Executors, &controlpb.Executor{
+			Id: int32(e.ID), Profile: int32(e.Profile), Host: e.Host, Container: e.Container.String(), WebAddress: e.WebAddress,
+			MemoryMb: e.Size.MemoryMB, Cores: int32(e.Size.VCores),
+			State: string(e.State), ExitStatus: int32(e.ExitStatus), Reason: strings.ToValidUTF8(e.Reason, "\uFFFD"),
+		})
+	}
+	for _, ask := range status.Asks {
+		reply.Asks = append(reply.Asks, &controlpb.Ask{
+			Profile: int32(ask.Profile), Count: int32(ask.Count), MemoryMb: ask.Size.MemoryMB, Cores: int32(ask.Size.VCores),
+			WaitedMs: time.Since(ask.Since).Milliseconds(),
+		})
+	}
+	return reply, nil
+}

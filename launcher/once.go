@@ -1,0 +1,107 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/bobbin/bobbin/internal/runkey"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// submitOnce submits a staged job under its run key, or returns the application
+// that holds the key. filesNeeded says that some submitter may yet hand in ours.
+func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submission) (app *Application, filesNeeded bool, err error) {
+	key, err := runkey.Open(ctx, s.fileSystems, s.userDir, name)
+	if err != nil {
+		return nil, false, err
+	}
+	job := s.job.Identity(ours.AM.Files)
+	for {
+		claim, err := key.Latest(ctx)
+		if err != nil {
+			return nil, filesNeeded, err
+		}
+		id, step := claim.Submission.ID, runkey.ClaimAnew
+		if filesNeeded = id == ours.ID; claim.Number > 0 {
+			standing, err := s.standing(ctx, key, id)
+			if err != nil {
+				return nil, filesNeeded, err
+			}
+			standing.SameJob = claim.Job == job
+			step = standing.Next()
+		}
+
+		app := s.application(id)
+		app.runKey = name
+		switch {
+		case step == runkey.Submit:
+			err := s.submitClaim(ctx, key, claim)
+			if err == nil {
+				s.logf("submitted %v", id)
+			}
+			_, rejected := errors.AsType[*rmclient.RejectedError](err)
+			return app, filesNeeded && !rejected, err
+		case filesNeeded: // a racer has submitted ours
+			s.logf("submitted %v", id)
+			return app, true, nil
+		case step == runkey.Attach:
+			s.logf("the key %q is held by %v, so this is attached to it", name, id)
+			return app, false, nil
+		case step == runkey.ReportSuccess:
+			s.logf("the job with the key %q has succeeded before, as %v, and is not run again", name, id)
+			app.recorded = &Status{Report: yarn.Report{
+				ID: id, Name: claim.Submission.Name, User: s.user, State: yarn.StateFinished, FinalStatus: yarn.StatusSucceeded,
+			}}
+			return app, false, nil
+		case step == runkey.RefuseOtherJob:
+			return nil, false, fmt.Errorf("the key %q belongs to %v, whose files, arguments or settings differ from this job's; choose another key", name, id)
+		case step == runkey.RefuseUnknown:
+			return nil, false, fmt.Errorf("%v ran under the key %q, but how it ended is not known; check its output, and to run it again remove %v", id, name, key)
+		}
+		filesNeeded = true
+		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours}); err != nil {
+			return nil, true, err
+		}
+	}
+}
+
+// standing looks in the order in which an application leaves its marks, so that one that moves on meanwhile is not misjudged.
+func (s *submitter) standing(ctx context.Context, key runkey.Key, id yarn.ApplicationID) (standing runkey.Standing, err error) {
+	if _, err = s.fileSystems.Stat(ctx, spark.StagingDir(s.userDir, id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return standing, err
+	}
+	standing.Staged = err == nil
+	if standing.Trace, err = key.Trace(ctx, id); err != nil {
+		return standing, err
+	}
+	status, err := s.application(id).Status(ctx)
+	switch {
+	case errors.Is(err, rmclient.ErrUnknownApplication):
+		return standing, nil
+	case err != nil || !status.State.Ended():
+		standing.Live = true
+		return standing, err
+	}
+	if err := key.End(ctx, id, status.ExitCode); err != nil {
+		return standing, err
+	}
+	standing.Trace, err = key.Trace(ctx, id)
+	return standing, err
+}
+
+// submitClaim frees the key of a submission that YARN will never take.
+func (s *submitter) submitClaim(ctx context.Context, key runkey.Key, claim runkey.Claim) error {
+	_, err := s.rm.Submit(ctx, claim.Submission)
+	if _, rejected := errors.AsType[*rmclient.RejectedError](err); !rejected {
+		return err
+	}
+	// Of two submissions of one id that arrive together, the ResourceManager may refuse the second.
+	if status, statusErr := s.application(claim.Submission.ID).Status(ctx); statusErr == nil && status.State != yarn.StateFailed {
+		return nil
+	}
+	return errors.Join(err, key.End(ctx, claim.Submission.ID, 1))
+}

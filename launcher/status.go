@@ -1,0 +1,134 @@
+package launcher
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/am"
+	controlpb "github.com/bobbin/bobbin/proto/control"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Status is YARN's report on an application, and what it means.
+type Status struct {
+	yarn.Report
+	// ExitCode is set once the application has ended: 0 for success, the
+	// driver's own code if it had one, and otherwise 1.
+	ExitCode int
+	// Cause explains a failure.
+	Cause string
+	// Progress is the ApplicationMaster's own account. It is nil unless Wait is in touch with that.
+	Progress *Progress
+	// Waiting says which limit holds up the application or its executors, once Wait has seen them wait a while.
+	Waiting string
+}
+
+// Progress counts an attempt's executors.
+type Progress struct {
+	// Of the Wanted executors, some are Running and some Pending for want of a container.
+	Wanted, Running, Pending int
+	// Failed is the number of failures that count toward the limit.
+	Failed int
+
+	// milestones is by the clock of the ApplicationMaster's node.
+	milestones map[string]int64
+}
+
+// Executor is one of an application's worker containers.
+type Executor struct {
+	ID, Profile int
+	Host        string
+	Container   yarn.ContainerID
+	Size        yarn.Resource
+	// State is "starting", "running", "stopping" or "ended". In the last, ExitStatus and Reason are set.
+	State      string
+	ExitStatus int
+	Reason     string
+
+	webAddress string
+}
+
+// Ask is a request for containers that YARN has not granted yet.
+type Ask struct {
+	Profile, Count int
+	Size           yarn.Resource
+	Waited         time.Duration
+}
+
+func statusOf(report yarn.Report) Status {
+	status := Status{Report: report}
+	if !report.State.Ended() || (report.State == yarn.StateFinished && report.FinalStatus == yarn.StatusSucceeded) {
+		return status
+	}
+	status.ExitCode, status.Cause = 1, report.Diagnostics
+	if code, cause, ok := am.ParseDiagnostics(report.Diagnostics); ok && code != 0 {
+		status.ExitCode, status.Cause = code, cause
+	}
+	status.Cause = strings.TrimSpace(status.Cause)
+	return status
+}
+
+// Outcome returns the state, except that FINISHED, which reads like success, gives way to the final status.
+func (s Status) Outcome() string {
+	if s.State == yarn.StateFinished {
+		return s.FinalStatus.String()
+	}
+	return s.State.String()
+}
+
+// describeEnd says in a sentence or more how the application ended.
+func (s Status) describeEnd() string {
+	return strings.TrimSpace(fmt.Sprintf("%v has ended as %s. %s", s.ID, s.Outcome(), s.Cause))
+}
+
+// differs reports whether there is anything to tell somebody who has seen earlier.
+func (s Status) differs(earlier Status) bool {
+	return s.State != earlier.State || s.Attempt != earlier.Attempt || s.Waiting != earlier.Waiting ||
+		s.Progress.counts() != earlier.Progress.counts()
+}
+
+// started reports whether the driver runs and, as far as is known, has an executor if it wants one.
+func (s Status) started() bool {
+	return s.State.Ended() || (s.State == yarn.StateRunning && (s.Progress == nil || s.Progress.Running > 0 || s.Progress.Wanted == 0))
+}
+
+// held reports whether the application waits for a container: its first, or any that it wants for executors.
+func (s Status) held() bool {
+	if s.Progress != nil {
+		return !s.State.Ended() && s.Progress.Pending > 0
+	}
+	return s.State == yarn.StateAccepted
+}
+
+func (p *Progress) counts() [4]int {
+	if p == nil {
+		return [4]int{}
+	}
+	return [4]int{p.Wanted, p.Running, p.Pending, p.Failed}
+}
+
+func progressOf(summary *controlpb.Summary) *Progress {
+	return &Progress{
+		Wanted: int(summary.GetWanted()), Running: int(summary.GetRunning()), Pending: int(summary.GetPending()), Failed: int(summary.GetFailed()),
+		milestones: summary.GetMilestones(),
+	}
+}
+
+func executorsOf(reply *controlpb.StatusReply) (executors []Executor, asks []Ask) {
+	for _, e := range reply.GetExecutors() {
+		container, _ := yarn.ParseContainerID(e.GetContainer()) // our own ApplicationMaster wrote it
+		executors = append(executors, Executor{
+			ID: int(e.GetId()), Profile: int(e.GetProfile()), Host: e.GetHost(), Container: container, webAddress: e.GetWebAddress(),
+			Size:  yarn.Resource{MemoryMB: e.GetMemoryMb(), VCores: int(e.GetCores())},
+			State: e.GetState(), ExitStatus: int(e.GetExitStatus()), Reason: e.GetReason(),
+		})
+	}
+	for _, ask := range reply.GetAsks() {
+		asks = append(asks, Ask{
+			Profile: int(ask.GetProfile()), Count: int(ask.GetCount()), Waited: time.Duration(ask.GetWaitedMs()) * time.Millisecond,
+			Size: yarn.Resource{MemoryMB: ask.GetMemoryMb(), VCores: int(ask.GetCores())},
+		})
+	}
+	return executors, asks
+}

@@ -1,0 +1,9 @@
+package controlpb
+
+// The keys of Summary.Milestones, in order.
+const (
+	MilestoneAMStarted         = "am_started"
+	MilestoneDriverResumed     = "driver_resumed"
+	MilestoneExecutorsLaunched = "executors_launched"
+	MilestoneDriverEnded       = "driver_ended"
+)
