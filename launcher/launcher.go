@@ -26,13 +26,16 @@ type Options struct {
 	HadoopConfDir string
 	// Log, if set, gets warnings and progress, a line at a time and perhaps from several goroutines.
 	Log func(line string)
+	// OnUpload, if set, follows uploads in place of Log. It is called as they go, last with sent equal to size.
+	OnUpload func(name string, sent, size int64)
 }
 
 // Launcher is a user's way to a cluster. It is safe for concurrent use.
 type Launcher struct {
-	env  spark.Env
-	user string
-	log  func(line string)
+	env      spark.Env
+	user     string
+	log      func(line string)
+	onUpload func(name string, sent, size int64)
 
 	mu sync.Mutex
 	// clients are shared by all applications on the same ResourceManagers.
@@ -59,7 +62,7 @@ func New(ctx context.Context, options Options) (*Launcher, error) {
 	if options.HadoopConfDir != "" {
 		env["HADOOP_CONF_DIR"], env["YARN_CONF_DIR"] = options.HadoopConfDir, ""
 	}
-	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log}
+	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log, onUpload: options.OnUpload}
 	l.clients, l.fileSystems = map[string]*rmclient.Client{}, map[string]*filesystem.Set{}
 	if l.user == "" {
 		if l.user, err = filesystem.CurrentUser(); err != nil {

@@ -85,7 +85,7 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
 		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.job.Hadoop), Preserve: s.job.Staging.Preserve,
-		HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload,
+		HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (s *submitter) application(id yarn.ApplicationID) *Application {
 
 // logUpload mentions only uploads that take long enough to wonder about.
 func (s *submitter) logUpload(name string, size int64) {
-	if megabytes := size >> 20; megabytes > 0 {
+	if megabytes := size >> 20; megabytes > 0 && s.onUpload == nil {
 		s.logf("uploading %s (%d MB)", name, megabytes)
 	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	// OnUpload, if set, is called as an upload starts, possibly from several
 	// goroutines at once. The size of a Zip may be only that of its entries.
 	OnUpload func(name string, size int64)
+	// OnProgress, if set, is called in the same way with each megabyte or so of a cache entry, and last with sent equal to size.
+	OnProgress func(name string, sent, size int64)
 }
 
 // Area is one application's folder and its view of the cache. It is safe for concurrent use.

@@ -41,6 +41,20 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// progress reports the count of bytes whenever it passes a megabyte, and when it reaches size.
+type progress struct {
+	sent, size int64
+	report     func(sent int64)
+}
+
+func (p *progress) Write(data []byte) (int, error) {
+	before := p.sent
+	if p.sent += int64(len(data)); p.sent>>20 != before>>20 || p.sent == p.size {
+		p.report(p.sent)
+	}
+	return len(data), nil
+}
+
 // writeHashed writes c to w, and returns the digest of exactly those bytes.
 func (c content) writeHashed(ctx context.Context, w io.Writer) (digest, error) {
 	hash := sha256.New()
@@ -154,6 +168,9 @@ func (a *Area) publish(ctx context.Context, c content, d digest, file place) (fs
 	}
 	a.announce(c.name, d.size)
 	_, err := a.upload(ctx, incoming.join(c.name), func(ctx context.Context, w io.Writer) error {
+		if a.options.OnProgress != nil {
+			w = io.MultiWriter(w, &progress{size: d.size, report: func(sent int64) { a.options.OnProgress(c.name, sent, d.size) }})
+		}
 		written, err := c.writeHashed(ctx, w)
 		if err == nil && written != d {
 			return &changedError{c.name}
