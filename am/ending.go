@@ -14,6 +14,8 @@ type ending struct {
 	result *Result
 	// byDriver says that result is the driver's own.
 	byDriver bool
+	// verdictOn is Options.Verdict until it has been asked.
+	verdictOn func(Result) Verdict
 
 	// termAt and killAt are when a driver that is still there gets each signal. Zero is never.
 	termAt, killAt time.Time
@@ -160,6 +162,7 @@ func reached(now, deadline time.Time) bool { return !deadline.IsZero() && !now.B
 // steps would start an attempt that finds nothing to run.
 func (m *machine) close(now time.Time) {
 	e := &m.ending
+	e.passVerdict()
 	switch {
 	case now.Before(e.closeAt):
 	case e.rmLost:

@@ -30,6 +30,9 @@ type Options struct {
 	Racks func(ctx context.Context, hosts []string) map[string]string
 	// IsLastAttempt says whether YARN will give up if this attempt fails. Nil means that it will.
 	IsLastAttempt func(context.Context) bool
+	// Verdict, if set, rewords a failure before YARN hears of it. It is called once, after
+	// the driver and the heartbeat have ended. The attempt waits for it, so it must stay off the network.
+	Verdict func(Result) Verdict
 	// CleanUp removes the application's files. It runs only if no further attempt can need them.
 	CleanUp func(context.Context) error
 

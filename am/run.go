@@ -49,6 +49,7 @@ func Run(ctx context.Context, options Options) Result {
 
 	l.spawn(l.runDriver)
 	m := newMachine(time.Now(), policy)
+	m.ending.verdictOn = options.Verdict
 	result := l.drive(ctx, m)
 	l.Monitor.end(m.status(time.Now()))
 	select {

@@ -141,6 +141,7 @@ func (a *attempt) run(ctx context.Context, driver func(*supervisor) am.Driver) a
 		Policy:        a.app.Policy(),
 		Racks:         a.rackFinder(),
 		IsLastAttempt: a.isLast,
+		Verdict:       a.app.Verdict,
 		CleanUp: func(ctx context.Context) error {
 			supervisor.awaitFollower() // it finds us through the staging folder
 			return a.app.CleanUp(ctx, a.fileSystems)

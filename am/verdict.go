@@ -1,0 +1,23 @@
+package am
+
+// Verdict is the last word on an attempt that failed.
+type Verdict struct {
+	// Cause replaces the Result's, unless it is empty.
+	Cause string
+	// Permanent says that another attempt would fail in the same way, so there is to be none.
+	Permanent bool
+}
+
+// passVerdict has a failure put into words for its user, once.
+func (e *ending) passVerdict() {
+	verdictOn := e.verdictOn
+	e.verdictOn = nil
+	if verdictOn == nil || e.result.ExitCode == 0 {
+		return
+	}
+	verdict := verdictOn(*e.result)
+	if verdict.Cause != "" {
+		e.result.Cause = verdict.Cause
+	}
+	e.result.permanent = e.result.permanent || verdict.Permanent
+}
