@@ -3,6 +3,7 @@ module github.com/bobbin/bobbin
 go 1.26.0
 
 require (
+	github.com/agnivade/levenshtein v1.2.2 // indirect
 	github.com/apache/arrow/go/v15 v15.0.2 // indirect
 	github.com/colinmarc/hdfs/v2 v2.9.0 // indirect
 	github.com/goccy/go-json v0.10.2 // indirect
