@@ -33,11 +33,6 @@ func NewClientJob(ctx context.Context, live Settings, env Env) (*Job, error) {
 }
 
 func (j *Job) checkClientSettings() {
-	for _, key := range []string{"spark.yarn.am.extraJavaOptions", "spark.yarn.am.defaultJavaOptions", "spark.yarn.am.extraLibraryPath"} {
-		if j.text(key) != "" {
-			j.warn("%s has nothing to act on, since the ApplicationMaster is not a JVM", key)
-		}
-	}
 	j.AttachAddress()
 	j.OutcomeIfLost()
 }

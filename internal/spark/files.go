@@ -112,13 +112,15 @@ func (f *finder) findJars() error {
 }
 
 func (f *finder) findFilesAndArchives() error {
-	for _, kind := range []string{"files", "archives"} {
-		found, err := f.merge("--"+kind, "spark."+kind, "spark.yarn.dist."+kind)
+	for _, kind := range []struct{ flag, key, yarnKey string }{
+		{"--files", "spark.files", "spark.yarn.dist.files"}, {"--archives", "spark.archives", "spark.yarn.dist.archives"},
+	} {
+		found, err := f.merge(kind.flag, kind.key, kind.yarnKey)
 		if err != nil {
 			return err
 		}
 		for _, at := range slices.DeleteFunc(found, location.onEveryNode) {
-			if err := f.ship(shippedFile{source: at, link: at.link(), archive: kind == "archives"}); err != nil {
+			if err := f.ship(shippedFile{source: at, link: at.link(), archive: kind.flag == "--archives"}); err != nil {
 				return err
 			}
 		}

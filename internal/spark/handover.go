@@ -1,7 +1,6 @@
 package spark
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -60,15 +59,15 @@ func (j *Job) reasonNotInCluster() string {
 }
 
 func (j *Job) reasonToHandOver() string {
-	switch {
-	case j.request.ProxyUser != "":
+	if j.request.ProxyUser != "" {
 		return "it runs as a proxy user"
-	case j.env["_SPARK_LAUNCHER_PORT"] != "" || j.has("spark.launcher.port"):
-		return "a SparkLauncher waits for its reports"
 	}
-	return cmp.Or(
-		j.reasonIn("a Kerberos login", "spark.kerberos.keytab", "spark.kerberos.principal"),
-		j.reasonIn("delegation tokens", "spark.yarn.am.tokenConfRegex"))
+	for _, key := range sortedKeys(j.settings) {
+		if group, _ := groupOf(key); group.treatment == handedOver && j.text(key) != "" {
+			return j.reasonIn(group.reason, key)
+		}
+	}
+	return j.reasonIn("a Kerberos login", "spark.kerberos.keytab", "spark.kerberos.principal")
 }
 
 // reasonIn names the first of keys that is set.

@@ -97,6 +97,9 @@ func newJob(ctx context.Context, request Request, env Env) (*Job, error) {
 
 // prepare goes on from the gathered settings, in either deploy mode.
 func (j *Job) prepare() (err error) {
+	if j.checkKeys(); j.err != nil {
+		return j.err
+	}
 	if reason := j.reasonToHandOver(); reason != "" {
 		return j.handOver(reason)
 	}
@@ -219,13 +222,9 @@ func (j *Job) readOptions() {
 		ConnectTimeout: j.duration("spark.bobbin.connectTimeout", 5*time.Second),
 		PollInterval:   j.duration("spark.yarn.report.interval", 0),
 	}
-}
-
-// ownKeys are all of Bobbin's own settings.
-var ownKeys = []string{
-	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.amPorts", "spark.bobbin.attachPorts", "spark.bobbin.binary",
-	"spark.bobbin.classArchives", "spark.bobbin.connectTimeout", "spark.bobbin.enabled", keyRunKey, keyKillOnExit,
-	"spark.bobbin.killOnExit.grace", "spark.bobbin.shortJob", keyStartTimeout, keyStreamOutput, "spark.bobbin.timings",
+	if j.client {
+		j.Waiting.PollInterval = j.duration("spark.yarn.clientLaunchMonitorInterval", j.Waiting.PollInterval)
+	}
 }
 
 func (j *Job) checkRequest() {
@@ -241,11 +240,6 @@ func (j *Job) checkRequest() {
 
 // checkSettings reads what the ApplicationMaster will read, so that a mistake shows before anything is submitted.
 func (j *Job) checkSettings() {
-	for _, name := range sortedKeys(j.settings.withPrefix("spark.bobbin.")) {
-		if key := "spark.bobbin." + name; !slices.Contains(ownKeys, key) {
-			j.fail("%q is not one of Bobbin's settings, which are %s", key, strings.Join(ownKeys, ", "))
-		}
-	}
 	if strings.Contains(j.text("spark.executor.extraJavaOptions"), "-Dspark") {
 		j.fail("spark.executor.extraJavaOptions may not set Spark's own settings with -Dspark; use --conf")
 	}

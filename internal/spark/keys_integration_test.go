@@ -1,0 +1,74 @@
+//go:build integration
+
+package spark
+
+import (
+	"archive/zip"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/bobbin/bobbin/internal/testenv"
+)
+
+var keyPattern = regexp.MustCompile(`^spark\.[\w.-]+$`)
+
+// keysInJar returns the texts in a jar's classes that look like keys.
+func keysInJar(t *testing.T, jar string) []string {
+	t.Helper()
+	archive, err := zip.OpenReader(jar)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = archive.Close() }()
+	var keys []string
+	for _, file := range archive.File {
+		if !strings.HasPrefix(file.Name, "org/apache/spark/") || !strings.HasSuffix(file.Name, ".class") {
+			continue
+		}
+		class, err := fs.ReadFile(archive, file.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts, err := textConstants(class)
+		if err != nil {
+			t.Fatalf("%s in %s: %v", file.Name, jar, err)
+		}
+		for _, text := range texts {
+			// A key that is put together at run time has a placeholder after its fixed part.
+			if text = text[:strings.IndexAny(text+"%", "%\x01")]; keyPattern.MatchString(text) {
+				keys = append(keys, text)
+			}
+		}
+	}
+	return keys
+}
+
+func TestEveryKeyOfTheInstalledSparksIsListed(t *testing.T) {
+	for _, home := range testenv.SparkHomes(t) {
+		found := map[string]bool{}
+		for _, jar := range jarsIn(filepath.Join(home, "jars")) {
+			if strings.HasPrefix(filepath.Base(jar), "spark-") {
+				for _, key := range keysInJar(t, jar) {
+					found[key] = true
+				}
+			}
+		}
+		var listed int
+		for _, key := range sortedKeys(found) {
+			switch _, known := groupOf(key); {
+			case known:
+				listed++
+			case strings.HasPrefix(key, yarnPrefix):
+				t.Errorf("%s has %s; add it to keys.go and docs/settings.md", home, key)
+			case nearestKey(key, 2) != "":
+				t.Errorf("%s has %s, which would be taken for a slip of %s", home, key, nearestKey(key, 2))
+			}
+		}
+		if listed < 60 {
+			t.Errorf("only %d keys for YARN were found in %s, so the search is broken", listed, home)
+		}
+	}
+}
