@@ -52,7 +52,8 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 	defer fromAM.close()
 
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
-	cmd.Env = append(slices.Clone(s.Env), handoff.EnvToAM+"="+toAM.path, handoff.EnvFromAM+"="+fromAM.path)
+	mark := handoff.EnvToAM + "=" + toAM.path
+	cmd.Env = append(slices.Clone(s.Env), mark, handoff.EnvFromAM+"="+fromAM.path)
 	if s.Stdout != nil {
 		cmd.Stdout = s.Stdout
 	}
@@ -87,6 +88,7 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 
 	_ = cmd.Wait() // ProcessState tells the rest
 	markExited()
+	killLeftovers(mark)
 	fromAM.close()
 	_ = toAM.reader.SetReadDeadline(time.Now())
 	pumps.Wait()

@@ -82,13 +82,19 @@ func TestSubprocessThatIgnoresTERM(t *testing.T) {
 	}
 }
 
-func TestSubprocessIsGoneThoughAGrandchildHoldsTheFIFOs(t *testing.T) {
+func TestGrandchildThatHoldsTheFIFOsGoesWithTheDriver(t *testing.T) {
 	l := startDriver(t, child(t, "parent"))
 	grandchild := must(strconv.Atoi(next[handoff.Outcome](l).Cause))
 	defer func() { _ = syscall.Kill(grandchild, syscall.SIGKILL) }()
 	wantEqual(t, next[driverGone](l), driverGone{})
-	// YARN ends what is left by its group.
-	wantEqual(t, must(syscall.Getpgid(grandchild)), syscall.Getpgrp())
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		// A process that is gone, or only waits to be reaped, has no command line.
+		if command, _ := os.ReadFile("/proc/" + strconv.Itoa(grandchild) + "/cmdline"); len(command) == 0 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal("the grandchild lives on")
+		}
+	}
 }
 
 func TestLastWordsAreHeardAfterTheExit(t *testing.T) {
