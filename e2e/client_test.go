@@ -100,7 +100,8 @@ func (s *site) shim() string {
 	s.Helper()
 	dir := filepath.Join(s.dir, "it's a shim")
 	s.bobbin("shim", dir).exits(0)
-	s.env = append(s.env, "SPARK_HOME="+dir)
+	// Python finds an installed pyspark package by itself, but not this one.
+	s.env = append(s.env, "SPARK_HOME="+dir, "PYTHONPATH="+filepath.Dir(s.spark))
 	return dir
 }
 
@@ -147,13 +148,10 @@ func TestSQLShell(t *testing.T) {
 func TestPlainPythonThatChoosesYARNInCode(t *testing.T) {
 	s := oldest(t)
 	s.shim()
-	s.env = append(s.env, "PYTHONPATH="+filepath.Dir(s.spark)+":"+strings.Join(glob(filepath.Join(s.spark, "python", "lib", "py4j*")), ""))
+	py4j, err := filepath.Glob(filepath.Join(s.spark, "python", "lib", "py4j*"))
+	must(t, err)
+	s.env = append(s.env, "PYTHONPATH="+strings.Join(append(py4j, filepath.Dir(s.spark)), ":"))
 	job := s.start("python3", s.testdata("steps.py"), "start=yarn", "sum", "stop").exits(0)
 	job.finds("sum", "4950")
 	job.application().leavesNothing(yarn.StatusSucceeded)
-}
-
-func glob(pattern string) []string {
-	paths, _ := filepath.Glob(pattern)
-	return paths
 }

@@ -32,7 +32,7 @@ func (s *site) shippedFlags() []string {
 	s.file("env-1.zip", zipOf(s.T, "inside.txt", "from the archive"))
 	s.file("first/contested.txt", "from the class path")
 	return append([]string{
-		"--files", s.file("a file.txt", "from the file") + "#linked.txt",
+		"--files", s.file("shipped.txt", "from the file") + "#linked.txt",
 		"--archives", filepath.Join(s.dir, "env-*.zip") + "#unpacked",
 		"--jars", s.file("extra.jar", zipOf(s.T, "in-jar.txt", "from the jar", "contested.txt", "from the jar")),
 	}, conf(

@@ -81,6 +81,7 @@ func TestKilledExecutorIsReplaced(t *testing.T) {
 	job := s.steps("cluster", "start stage=work stop")
 	must(t, syscall.Kill(job.workers("work", 1)[1], syscall.SIGKILL))
 	job.workers("work", 2)
+	job.application().checkStatus()
 	s.release("work")
 	job.exits(0).finds("work", stageSums)
 	s.contains("the driver's log", job.application().log(1, 1, "stderr"), "Lost executor 1", "137")

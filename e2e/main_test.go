@@ -26,6 +26,9 @@ var must = yarntest.Must
 var scratch string
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "java" {
+		os.Exit(playDriver())
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "bobbin-e2e-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

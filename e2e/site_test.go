@@ -42,13 +42,15 @@ type site struct {
 func onEach(t *testing.T, test func(*site)) {
 	onReal(t, test)
 	if !*stock {
-		t.Run("mock", func(t *testing.T) {
-			t.Parallel()
-			cluster, err := startMock()
-			must(t, err)
-			test(newSite(t, filepath.Dir(cluster.ConfDir()), testenv.SparkHomes(t)[0]))
-		})
+		t.Run("mock", func(t *testing.T) { test(onMock(t)) })
 	}
+}
+
+func onMock(t *testing.T) *site {
+	t.Parallel()
+	cluster, err := startMock()
+	must(t, err)
+	return newSite(t, filepath.Dir(cluster.ConfDir()), testenv.SparkHomes(t)[0])
 }
 
 // onReal runs test on the real cluster with each Spark.
@@ -106,6 +108,7 @@ func inherited() []string {
 
 // smallJobs spares the machine: one small executor, and JVMs that compile little.
 const smallJobs = `
+spark.bobbin.classArchives        false
 spark.driver.memory               512m
 spark.executor.memory             512m
 spark.driver.defaultJavaOptions   -XX:TieredStopAtLevel=1 -XX:+UseSerialGC

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -68,10 +66,6 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 	_, err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
-	}
-	cluster.Close() // so that the driver has written its last
-	if printErr := printDriverOutput(cluster); err == nil {
-		err = printErr
 	}
 	return err
 }
@@ -154,26 +148,4 @@ func findJavaHome(ctx context.Context, env spark.Env) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s does not tell where Java is; set JAVA_HOME", java)
-}
-
-// printDriverOutput prints the standard output of the last attempt's driver, if one was started.
-func printDriverOutput(cluster *mockyarn.Cluster) error {
-	var logDir string
-	for _, container := range cluster.Containers() {
-		if container.AM {
-			logDir = cluster.LogDir(container.ID)
-		}
-	}
-	if logDir == "" {
-		return nil
-	}
-	output, err := os.Open(filepath.Join(logDir, "stdout"))
-	if err == nil {
-		defer func() { _ = output.Close() }()
-		_, err = io.Copy(os.Stdout, output)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EPIPE) {
-		return fmt.Errorf("print the driver's output: %w", err)
-	}
-	return nil
 }

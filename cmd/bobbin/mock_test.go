@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"os"
@@ -75,15 +76,21 @@ func TestSubmitToMock(t *testing.T) {
 
 	t.Run("leaves nothing after Ctrl-C", func(t *testing.T) {
 		pidFile := filepath.Join(t.TempDir(), "pid")
-		b := newMockBench(t, bin, `trap '' TERM; echo so far; echo $$ >'`+pidFile+`'; exec sleep 600`)
-		cmd, stdout, stderr := b.submit(t)
+		b := newMockBench(t, bin, `trap '' TERM; echo $$ >'`+pidFile+`'; echo so far; exec sleep 600`)
+		cmd, _, stderr := b.submit(t)
+		cmd.Stdout = nil
+		stdout, err := cmd.StdoutPipe()
+		yarntest.Must(t, err)
 		yarntest.Must(t, cmd.Start())
-		var pid []byte
-		yarntest.Await(t, "the driver", func() bool { pid, _ = os.ReadFile(pidFile); return len(pid) > 0 })
+		if line, err := bufio.NewReader(stdout).ReadString('\n'); line != "so far\n" {
+			t.Errorf("the driver's output is %q, %v", line, err)
+		}
+		pid, err := os.ReadFile(pidFile)
+		yarntest.Must(t, err)
 		yarntest.Must(t, cmd.Process.Signal(os.Interrupt))
 		_ = cmd.Wait()
-		if cmd.ProcessState.ExitCode() != 130 || stdout.String() != "so far\n" {
-			t.Errorf("%v\nstdout: %s\nstderr: %s", cmd.ProcessState, stdout, stderr)
+		if cmd.ProcessState.ExitCode() != 130 {
+			t.Errorf("%v\nstderr: %s", cmd.ProcessState, stderr)
 		}
 		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%s/stat", bytes.TrimSpace(pid))); err == nil && !bytes.Contains(stat, []byte(") Z ")) {
 			t.Errorf("the driver lives on: %s", stat)
@@ -98,7 +105,7 @@ func TestSubmitToMock(t *testing.T) {
 			"--properties-file=detach.conf":                    "has to wait",
 			"--deploy-mode=client":                             "cluster mode only",
 			"--master=local":                                   "spark.master=local",
-			"--packages=a:b:1":                                 "--mock cannot run this job",
+			"--proxy-user=bob":                                 "--mock cannot run this job",
 			"--queue=nope":                                     "no queue",
 			"--executor-memory=20g":                            "8192",
 		} {

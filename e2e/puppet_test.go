@@ -1,0 +1,109 @@
+//go:build integration
+
+package e2e_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+)
+
+// puppet submits a job whose "java" is this test program. It is for tests of
+// what is around a driver, which need many jobs and nothing of Spark.
+func (s *site) puppet(steps string, flags ...string) *command {
+	s.Helper()
+	java := filepath.Join(s.dir, "puppet", "bin", "java")
+	if _, err := os.Lstat(java); err != nil {
+		self, err := os.Executable()
+		must(s.T, errors.Join(err, os.MkdirAll(filepath.Dir(java), 0o755), os.Symlink(self, java)))
+		s.file("puppet.jar", "")
+	}
+	return s.submit("cluster", slices.Concat(flags, conf("spark.yarn.appMasterEnv.JAVA_HOME="+filepath.Join(s.dir, "puppet")),
+		[]string{"--class", "Puppet", "puppet.jar", s.dir}, strings.Fields(steps))...)
+}
+
+// runs counts the puppets that have taken the step run=name.
+func (s *site) runs(name string) int { return len(contentOf(filepath.Join(s.dir, "runs-"+name))) }
+
+// numbered is what the step lines=count writes to a stream.
+func numbered(stream string, attempt, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "%s %d.%d \xff\x00é\n", stream, attempt, i)
+	}
+	return text.String()
+}
+
+// playDriver is the main of a puppet.
+func playDriver() int {
+	args := os.Args[slices.Index(os.Args, "--")+1:]
+	parts := strings.Split(os.Getenv("CONTAINER_ID"), "_")
+	attempt, _ := strconv.Atoi(parts[len(parts)-2])
+	for _, step := range args[1:] {
+		var err error
+		name, value, _ := strings.Cut(step, "=")
+		number, _ := strconv.Atoi(value)
+		switch name {
+		case "ready":
+			err = becomeReady()
+		case "lines":
+			_, errOut := os.Stdout.WriteString(numbered("out", attempt, number))
+			_, errErr := os.Stderr.WriteString(numbered("err", attempt, number))
+			err = errors.Join(errOut, errErr)
+		case "run":
+			var file *os.File
+			if file, err = os.OpenFile(filepath.Join(args[0], "runs-"+value), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
+				_, err = file.WriteString("x")
+			}
+		case "hold":
+			for !exists(filepath.Join(args[0], value)) {
+				time.Sleep(20 * time.Millisecond)
+			}
+		case "need":
+			_, err = os.Stat(filepath.Join(args[0], value))
+		case "exit":
+			return number
+		default:
+			err = errors.New("there is no such step")
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, step, err)
+			return 99
+		}
+	}
+	return 0
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// handoffFiles keeps the garbage collector from closing them.
+var handoffFiles [2]*os.File
+
+// becomeReady asks for no executors, and returns when the driver may resume.
+func becomeReady() error {
+	toAM, errTo := os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0)
+	fromAM, errFrom := os.Open(os.Getenv(handoff.EnvFromAM))
+	handoffFiles = [2]*os.File{toAM, fromAM}
+	writer, err := handoff.NewWriter(toAM)
+	if err := errors.Join(errTo, errFrom, err); err != nil {
+		return err
+	}
+	if err := writer.Write(handoff.Ready{Host: "localhost", Port: 1, Settings: map[string]string{"spark.dynamicAllocation.enabled": "true"}}); err != nil {
+		return err
+	}
+	reader, err := handoff.NewReader(fromAM)
+	for message := handoff.Message(nil); err == nil && message != (handoff.Resume{}); {
+		message, err = reader.Read()
+	}
+	return err
+}
