@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"math/big"
 	"time"
-
-	"google.golang.org/grpc/credentials"
 )
 
 // SecretAlias names the Key among the credentials of an ApplicationMaster's container.
@@ -46,10 +44,10 @@ func (Key) String() string { return "(control key)" }
 // peerName stands in for a host name, which would add nothing to the proof.
 const peerName = "bobbin"
 
-// transport serves clients and servers alike. Each holder of the key derives
+// tlsConfig serves clients and servers alike. Each holder of the key derives
 // the same certificate, presents it, and trusts no other. It is valid at all
 // times, so the clocks of two machines need not agree.
-func (k Key) transport() (credentials.TransportCredentials, error) {
+func (k Key) tlsConfig() (*tls.Config, error) {
 	private := ed25519.NewKeyFromSeed(k.seed[:])
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1),
@@ -67,12 +65,12 @@ func (k Key) transport() (credentials.TransportCredentials, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(certificate)
-	return credentials.NewTLS(&tls.Config{
+	return &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}},
 		ServerName:   peerName,
 		RootCAs:      trusted,
 		ClientCAs:    trusted,
 		ClientAuth:   tls.RequireAndVerifyClientCert,
-	}), nil
+	}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 )
 
@@ -53,7 +54,7 @@ type server struct {
 }
 
 func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistrar)) (*server, error) {
-	transport, err := key.transport()
+	config, err := key.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistra
 		return nil, err
 	}
 	s := &server{listener: listener, stopped: make(chan struct{}), grpc: grpc.NewServer(
-		grpc.Creds(transport),
+		grpc.Creds(credentials.NewTLS(config)),
 		grpc.ConnectionTimeout(2*dialTimeout),
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
@@ -93,7 +94,7 @@ type connection struct {
 }
 
 func dial(ctx context.Context, key Key, address string) (*connection, error) {
-	transport, err := key.transport()
+	config, err := key.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func dial(ctx context.Context, key Key, address string) (*connection, error) {
 	unused <- socket
 	close(unused)
 	client, err := grpc.NewClient("passthrough:///"+peerName,
-		grpc.WithTransportCredentials(transport),
+		grpc.WithTransportCredentials(credentials.NewTLS(config)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			if socket, ok := <-unused; ok {

@@ -101,7 +101,7 @@ func (m *memory) fromAM(message handoff.Message) mail {
 // connected takes a new connection from this attempt or a later one.
 func (m *memory) connected(attempt int) mail {
 	var out mail
-	if restarted := m.attempt != 0 && attempt > m.attempt; restarted && m.ready != nil && !m.stopping {
+	if restarted := m.attempt != 0 && attempt > m.attempt; restarted && m.ready != nil && !m.stopping && m.outcome == nil {
 		for _, executor := range slices.Sorted(maps.Keys(m.askedAbout)) {
 			out.toDriver = append(out.toDriver, lostWithAttempt(executor))
 		}
