@@ -30,7 +30,7 @@ go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop
-.PHONY: help build demo generate verify test integration cluster-up cluster-down fuzz clean $(checks) $(downloads)
+.PHONY: help build demo generate verify test integration cluster-up cluster-down matrix fuzz clean $(checks) $(downloads)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
@@ -104,6 +104,9 @@ integration: ## Run integration tests on that cluster; narrow them with RUN=Test
 
 cluster-down: ## Stop that cluster
 	deploy/cluster down
+
+matrix: ## Run jobs with other releases of Hadoop, Spark and Java, for about ten minutes
+	deploy/matrix
 
 fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path
 	@deploy/require go

@@ -44,6 +44,8 @@ type Report struct {
 	Diagnostics string
 	// Finished is zero until the application has ended.
 	Started, Finished time.Time
+	// Launched is when a node was first told to start the ApplicationMaster, or zero.
+	Launched time.Time
 
 	// Host and Port are what the ApplicationMaster registered.
 	Host string

@@ -1420,6 +1420,7 @@ type ApplicationReport struct {
 	Type          *string    `protobuf:"bytes,18,opt,name=type" json:"type,omitempty"`
 	AmToken       *Token     `protobuf:"bytes,19,opt,name=am_token,json=amToken" json:"am_token,omitempty"`
 	Tags          []string   `protobuf:"bytes,20,rep,name=tags" json:"tags,omitempty"`
+	LaunchedMs    *int64     `protobuf:"varint,27,opt,name=launched_ms,json=launchedMs" json:"launched_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1571,6 +1572,13 @@ func (x *ApplicationReport) GetTags() []string {
 		return x.Tags
 	}
 	return nil
+}
+
+func (x *ApplicationReport) GetLaunchedMs() int64 {
+	if x != nil && x.LaunchedMs != nil {
+		return *x.LaunchedMs
+	}
+	return 0
 }
 
 type AttemptReport struct {
@@ -2030,7 +2038,7 @@ const file_proto_hadoop_yarn_proto_rawDesc = "" +
 	"\aam_asks\x18\x11 \x03(\v2\x12.bobbin.hadoop.AskR\x06amAsks\x1a^\n" +
 	"\x0eLogAggregation\x12%\n" +
 	"\x0erolled_include\x18\x03 \x01(\tR\rrolledInclude\x12%\n" +
-	"\x0erolled_exclude\x18\x04 \x01(\tR\rrolledExclude\"\xe3\x04\n" +
+	"\x0erolled_exclude\x18\x04 \x01(\tR\rrolledExclude\"\x84\x05\n" +
 	"\x11ApplicationReport\x12,\n" +
 	"\x02id\x18\x01 \x01(\v2\x1c.bobbin.hadoop.ApplicationIDR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -2051,7 +2059,9 @@ const file_proto_hadoop_yarn_proto_rawDesc = "" +
 	"\aattempt\x18\x10 \x01(\v2\x18.bobbin.hadoop.AttemptIDR\aattempt\x12\x12\n" +
 	"\x04type\x18\x12 \x01(\tR\x04type\x12/\n" +
 	"\bam_token\x18\x13 \x01(\v2\x14.bobbin.hadoop.TokenR\aamToken\x12\x12\n" +
-	"\x04tags\x18\x14 \x03(\tR\x04tags\"|\n" +
+	"\x04tags\x18\x14 \x03(\tR\x04tags\x12\x1f\n" +
+	"\vlaunched_ms\x18\x1b \x01(\x03R\n" +
+	"launchedMs\"|\n" +
 	"\rAttemptReport\x12(\n" +
 	"\x02id\x18\x01 \x01(\v2\x18.bobbin.hadoop.AttemptIDR\x02id\x12 \n" +
 	"\vdiagnostics\x18\x05 \x01(\tR\vdiagnostics\x12\x1f\n" +
