@@ -3,23 +3,52 @@ package launcher
 import (
 	"context"
 	"strings"
+	"sync"
 
+	"github.com/bobbin/bobbin/internal/waiting"
+	"github.com/bobbin/bobbin/internal/yarnweb"
 	"github.com/bobbin/bobbin/yarn"
 )
 
-// whyWaiting says which limit holds up an application or its executors, or "" if none does.
-func (a *Application) whyWaiting(_ context.Context, status Status) string {
-	if status.State != yarn.StateAccepted || status.Progress != nil {
-		return ""
-	}
-	return strings.TrimSpace(status.Diagnostics)
-}
-
-// WhyWaiting says which limit holds up the application or its executors, or "" if none does.
+// WhyWaiting says in one line which limit holds up the application or its executors, or "" if none does.
 func (a *Application) WhyWaiting(ctx context.Context) string {
 	status, err := a.Status(ctx)
 	if err != nil {
 		return ""
 	}
 	return a.whyWaiting(ctx, status)
+}
+
+// whyWaiting judges by whatever the ResourceManager will tell in time.
+func (a *Application) whyWaiting(ctx context.Context, status Status) string {
+	facts := waiting.Facts{User: status.User, Queue: status.Queue, Diagnostics: status.Diagnostics}
+	facts.ForMaster = status.State == yarn.StateAccepted && status.Progress == nil && !waiting.HasMaster(status.Diagnostics)
+	if !facts.ForMaster && status.State != yarn.StateRunning {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
+	defer cancel()
+	web, err := yarnweb.New(a.hadoop, a.launcher.user)
+	if err == nil {
+		facts.Asks, _ = web.Asks(ctx, a.id)
+	}
+	// The rest is large on a large cluster.
+	if len(facts.Asks) > 0 {
+		a.gatherLimits(ctx, web, &facts)
+	}
+	return waiting.Reason(facts)
+}
+
+func (a *Application) gatherLimits(ctx context.Context, web yarnweb.Client, facts *waiting.Facts) {
+	var questions sync.WaitGroup
+	defer questions.Wait()
+	questions.Go(func() { facts.Root, _ = web.Queues(ctx) })
+	questions.Go(func() {
+		if nodes, err := web.Nodes(ctx); err == nil {
+			facts.Nodes = append([]yarnweb.Node{}, nodes...)
+		}
+	})
+	if attempts, _ := web.Attempts(ctx, a.id); len(attempts) > 0 {
+		facts.Excluded = strings.FieldsFunc(attempts[len(attempts)-1].Excluded, func(r rune) bool { return r == ',' || r == ' ' })
+	}
 }

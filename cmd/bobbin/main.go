@@ -28,7 +28,7 @@ func run() int {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-		submitCommand(), statusCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(),
+		submitCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(),
 		shimCommand(), sparkSubmitCommand(), attachCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {

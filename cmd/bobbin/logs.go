@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin/bobbin/launcher"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func logsCommand() *cobra.Command {
+	var (
+		options        launcher.LogOptions
+		stderr, master bool
+	)
+	cmd := &cobra.Command{
+		Use:   "logs APPLICATION-ID",
+		Short: "Print a driver's or an executor's log, while the job runs or after it has ended",
+		Long: `Print one log file, byte for byte: by default the stdout of the latest attempt's
+driver. It comes from the container's node, or from the aggregated logs once it
+has moved there. Spark's own messages are in stderr.`,
+		Example: `  bobbin logs -f application_1700000000000_0001
+  bobbin logs --executor 3 --stderr application_1700000000000_0001`,
+		ValidArgsFunction: completeApplication,
+		// Unlike the other commands on an application, this one goes on if the ResourceManager has forgotten it.
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch given := cmd.Flags().Changed; {
+			case len(args) != 1:
+				return errors.New("logs takes one application id; `bobbin list --all` shows them")
+			case given("executor") && options.Executor < 1, given("attempt") && options.Attempt < 1:
+				return errors.New("executors and attempts are numbered from 1")
+			case stderr:
+				options.File = "stderr"
+			case master:
+				options.File = launcher.MasterLog
+			}
+			id, err := yarn.ParseApplicationID(args[0])
+			if err != nil {
+				return err
+			}
+			l, err := launcher.New(cmd.Context(), launcher.Options{Log: func(line string) { say("%s", line) }})
+			if err != nil {
+				return err
+			}
+			defer l.Close()
+			app, err := l.Application(cmd.Context(), id)
+			if err != nil {
+				return err
+			}
+			return app.Logs(cmd.Context(), console.jobStdout(), options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep printing until the container ends")
+	flags.IntVar(&options.Executor, "executor", 0, "print the log of the executor with this `id`")
+	flags.IntVar(&options.Attempt, "attempt", 0, "print the log of the attempt with this `number` (default: the latest)")
+	flags.BoolVar(&stderr, "stderr", false, "print stderr")
+	flags.BoolVar(&master, "am", false, "print the ApplicationMaster's own log")
+	flags.StringVar(&options.File, "file", "", "print the file with this `name` in the container's log folder")
+	cmd.MarkFlagsMutuallyExclusive("stderr", "am", "file")
+	cmd.MarkFlagsMutuallyExclusive("executor", "am")
+	return cmd
+}
