@@ -61,7 +61,7 @@ func (c *command) checkShipped() {
 		file := filepath.Join(c.dir, c.application().id.String()+".applicationMaster."+gauge+".csv")
 		c.await(gauge+" is "+value, func() bool { return strings.HasSuffix(contentOf(file), ","+value+"\n") })
 	}
-	if libraries := c.finding("executor-libraries"); !strings.HasPrefix(libraries, "/opt/native") {
+	if libraries := c.finding("executor-libraries"); !strings.HasPrefix(libraries, "/opt/native:") || strings.Contains(libraries, "$") {
 		c.Errorf("the executor's library path is %q", libraries)
 	}
 }
@@ -70,7 +70,7 @@ func (c *command) checkShipped() {
 func (s *site) checkNoStockPlumbing(banned ...string) {
 	s.Helper()
 	loaded := contentOf(filepath.Join(s.dir, "classes.log"))
-	if loaded == "" && strings.Contains(contentOf(filepath.Join(os.Getenv("JAVA_HOME"), "release")), `JAVA_VERSION="1.8`) {
+	if loaded == "" && !exists(filepath.Join(os.Getenv("JAVA_HOME"), "lib", "modules")) {
 		return // Java 8 has no such log
 	}
 	s.contains("the driver's class log", loaded, " org.apache.spark.SparkContext ")

@@ -37,6 +37,10 @@ func launch(t fataler, logDir string, args []string, env map[string]string) (arr
 	for name, value := range nodeEnv {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
+	// The script itself starts with the context's variables, unexpanded.
+	for name, value := range encodedEnv {
+		cmd.Env = append(cmd.Env, name+"="+replaceMarkers(value))
+	}
 	if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
 		t.Fatalf("%v: %s\nscript:\n%s", err, output, script.String())
 	}
@@ -95,6 +99,12 @@ func TestPathStaysOutOfTheEnvironment(t *testing.T) {
 	}
 	if _, _, path := launch(t, t.TempDir(), nil, env); path != "/my bin:/usr/bin:/bin" {
 		t.Errorf("PATH = %q", path)
+	}
+}
+
+func TestValueCanExtendItself(t *testing.T) {
+	if _, x, _ := launch(t, t.TempDir(), nil, map[string]string{"X": "/opt/native:${X:-none}"}); x != "/opt/native:none" {
+		t.Errorf("X = %q", x)
 	}
 }
 

@@ -2,7 +2,9 @@ package launchscript
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,13 +14,14 @@ import (
 func Encode(args []string, env map[string]string) (command string, encodedEnv map[string]string) {
 	var words []string
 	encodedEnv = make(map[string]string, len(env))
-	for name, value := range env {
-		if name == "PATH" {
-			// The script's own wrapper gets the environment unexpanded, and
-			// could not find setsid along a PATH that refers to $PATH.
-			words = append(words, "PATH="+quoteWord(parseValue(value)))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		// The script starts with the context's variables unexpanded. A value that refers to itself
+		// would find that text in place of the node's value, and the script's wrapper needs the node's PATH.
+		value := parseValue(env[name])
+		if name == "PATH" || slices.ContainsFunc(value, func(p part) bool { return p.variable == name }) {
+			words = append(words, name+"="+quoteWord(value))
 		} else {
-			encodedEnv[name] = quoteValue(parseValue(value))
+			encodedEnv[name] = quoteValue(value)
 		}
 	}
 	// Without exec, bash stays on as the parent.

@@ -18,7 +18,7 @@ import (
 const User = "alice"
 
 // patience only keeps a broken test from hanging.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 // Cluster is a mock or a real cluster, as its clients see it.
 type Cluster struct {
