@@ -21,6 +21,7 @@ type Allocator struct {
 	stopped   bool
 	profiles  []*profile // by rising id
 	racks     rackMap
+	cluster   cluster
 	health    *health
 
 	lastExecutor int
@@ -39,6 +40,7 @@ func New(config Config) *Allocator {
 	return &Allocator{
 		nodeLabel:    config.NodeLabel,
 		racks:        rackMap{},
+		cluster:      cluster{ownHost: config.OwnHost, seen: map[string]bool{}},
 		health:       newHealth(config),
 		lastExecutor: config.LastExecutor,
 		executors:    map[int]*executor{},
@@ -92,7 +94,7 @@ func (a *Allocator) SetRacks(racks map[string]string) {
 			continue
 		}
 		for _, p := range a.profiles {
-			p.rowsOutdated = p.rowsOutdated || p.pending.hosts[host] > 0
+			p.rowsOutdated = p.rowsOutdated || p.pending.hosts[host] > 0 || p.sent[host] > 0
 		}
 	}
 }
@@ -108,7 +110,7 @@ func (a *Allocator) Stop() {
 func (a *Allocator) Request(now time.Time) yarn.AllocateRequest {
 	request := yarn.AllocateRequest{Releases: a.released.takeUnsent()}
 	for _, p := range a.profiles {
-		request.Asks = append(request.Asks, p.takeAsks(a.racks, a.nodeLabel)...)
+		request.Asks = append(request.Asks, p.takeAsks(a.racks, a.cluster.hosts, a.nodeLabel)...)
 	}
 	request.ExcludeHosts, request.ReadmitHosts = a.health.takeChanges(now)
 	return request
@@ -136,6 +138,11 @@ func (a *Allocator) Resync() {
 func (a *Allocator) Apply(now time.Time, response yarn.AllocateResponse) Changes {
 	a.health.nodeCount = response.NodeCount
 	a.health.expire(now)
+	if a.nodeLabel == "" && a.cluster.learn(response) {
+		for _, p := range a.profiles {
+			p.rowsOutdated = p.rowsOutdated || p.pending.anywhere > 1
+		}
+	}
 	if slices.ContainsFunc(response.Completed, a.neverSeen) {
 		// Its grant lowered some rows, and nothing says which.
 		for _, p := range a.profiles {

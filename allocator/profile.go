@@ -94,12 +94,13 @@ func (p *profile) hasNews() bool {
 }
 
 // takeAsks brings the demand up to date, and returns the rows that the ResourceManager has wrong.
-func (p *profile) takeAsks(racks rackMap, nodeLabel string) []yarn.Ask {
+func (p *profile) takeAsks(racks rackMap, allHosts []string, nodeLabel string) []yarn.Ask {
 	if !p.hasNews() {
 		return nil
 	}
 	p.plan()
 	rows := p.pending.rows(racks)
+	p.spread(rows, allHosts, racks)
 	for location := range rows {
 		if _, ok := p.sent[location]; !ok {
 			p.sent[location] = 0

@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 // TestScenarios runs the scripts in testdata. "== title" starts a scenario with a
 // new allocator, "#" a comment and "> " a command; other lines are expected output.
 //
-//	config KEY=VALUE...     max-failures window label excluded per-host timeout last-executor
+//	config KEY=VALUE...     max-failures window label excluded per-host timeout last-executor own-host
 //	at DURATION             sets the clock
 //	target [N KEY=VALUE...]...  profile memory custom=NAME:AMOUNT,... per-executor tasks hosts=HOST:TASKS,...
 //	racks HOST=RACK...      exclude HOST...      stop      resync
@@ -182,6 +182,8 @@ func (s *scenario) config(args []string) allocator.Config {
 			config.ExcludeFailingHosts, config.MaxFailuresPerHost = true, s.number(value)
 		case "timeout":
 			config.ExclusionTimeout = s.duration(value)
+		case "own-host":
+			config.OwnHost = value
 		case "last-executor":
 			config.LastExecutor = s.number(value)
 		default:

@@ -23,6 +23,9 @@ type Config struct {
 	// ExclusionTimeout is how long a failing host stays excluded. 0 means for ever.
 	ExclusionTimeout time.Duration
 
+	// OwnHost is that of the ApplicationMaster's container, if it has one.
+	OwnHost string
+
 	// LastExecutor is the highest executor id already in use. New ids continue after it.
 	LastExecutor int
 }
