@@ -54,6 +54,7 @@ type Area struct {
 	cache   place // CacheDir/v1, or zero
 	trail   trail
 	now     func() time.Time
+	turns   turnRules
 
 	// Put and Cache hold gate for reading. Seal and Discard hold it for writing, and so wait for them.
 	gate      sync.RWMutex
@@ -74,14 +75,7 @@ func Open(ctx context.Context, systems *filesystem.Set, options Options) (*Area,
 	if options.Dir.Path == "" {
 		return nil, errors.New("the staging folder has no path")
 	}
-	a := &Area{
-		systems:   systems,
-		options:   options,
-		trail:     trail{made: map[place]bool{}},
-		now:       time.Now,
-		used:      map[string]yarn.LocalResource{},
-		enterable: map[string]bool{},
-	}
+	a := newArea(systems, options)
 	var err error
 	if a.dir.system, a.dir.url, err = systems.Resolve(ctx, options.Dir); err != nil {
 		return nil, err
@@ -92,12 +86,25 @@ func Open(ctx context.Context, systems *filesystem.Set, options Options) (*Area,
 		}
 		a.cache = a.cache.join(formatVersion)
 	}
-	a.life, a.interrupt = context.WithCancel(context.Background())
 	if err := a.claimDir(ctx); err != nil {
 		_ = a.Discard(ctx)
 		return nil, fmt.Errorf("create the staging folder: %w", err)
 	}
 	return a, nil
+}
+
+func newArea(systems *filesystem.Set, options Options) *Area {
+	a := &Area{
+		systems:   systems,
+		options:   options,
+		trail:     trail{made: map[place]bool{}},
+		now:       time.Now,
+		turns:     usualTurns,
+		used:      map[string]yarn.LocalResource{},
+		enterable: map[string]bool{},
+	}
+	a.life, a.interrupt = context.WithCancel(context.Background())
+	return a
 }
 
 // claimDir accepts a folder that exists only if it is as a new one would be,

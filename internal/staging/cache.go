@@ -111,23 +111,34 @@ func requireOwnCache(ctx context.Context, cache place) error {
 	return requireOwn(ctx, cache, 0o077)
 }
 
-// useEntry finds or makes the entry for c, and notes it for Seal.
+// useEntry finds or makes the entry for c.
 func (a *Area) useEntry(ctx context.Context, c content, d digest) (yarn.LocalResource, error) {
 	name := path.Join(d.entryName(c.name), c.name)
+	found, err := a.findEntry(ctx, name, func(file place) (fs.FileInfo, error) {
+		return a.inTurn(ctx, file, d.size, func() (fs.FileInfo, error) { return a.publish(ctx, c, d, file) })
+	})
+	if err == nil && found.Size != d.size {
+		return yarn.LocalResource{}, damaged(a.cache.join(name))
+	}
+	return found, err
+}
+
+// findEntry checks the file of that path below the cache, and notes it for Seal. publish, if set, makes one that is missing.
+func (a *Area) findEntry(ctx context.Context, name string, publish func(place) (fs.FileInfo, error)) (yarn.LocalResource, error) {
 	file := a.cache.join(name)
 	if err := a.markUsed(ctx, file.parent()); err != nil {
 		return yarn.LocalResource{}, err
 	}
 	info, err := file.stat(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
-		info, err = a.publish(ctx, c, d, file)
+	if errors.Is(err, fs.ErrNotExist) && publish != nil {
+		info, err = publish(file)
 	}
 	switch {
 	case err != nil:
 		return yarn.LocalResource{}, err
 	case !file.system.Owns(info):
 		return yarn.LocalResource{}, fmt.Errorf("the cache entry %s belongs to another user and cannot be trusted; remove it", file.parent())
-	case !info.Mode().IsRegular() || info.Size() != d.size:
+	case !info.Mode().IsRegular():
 		return yarn.LocalResource{}, damaged(file)
 	}
 	result := resource(file.url, info, yarn.VisibilityPrivate)

@@ -191,7 +191,7 @@ func TestHadoopUnpacksAZipWithFixedTimes(t *testing.T) {
 		must(t, err)
 		info, err := os.Stat(filepath.Join(dir, name))
 		must(t, err)
-		if string(data) != name || !info.ModTime().Equal(zipTime) {
+		if string(data) != name || !info.ModTime().Equal(ZipTime) {
 			t.Errorf("%s holds %q and dates from %v", name, data, info.ModTime())
 		}
 	}

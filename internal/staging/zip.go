@@ -16,9 +16,9 @@ import (
 	"github.com/bobbin/bobbin/internal/filesystem"
 )
 
-// zipTime is the modification time of every entry. A JVM checks the times of
+// ZipTime is the modification time of every entry. A JVM checks the times of
 // jars against a class-data archive, so they must be the same on every node.
-var zipTime = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+var ZipTime = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // ZipEntry is a local file and its name inside an archive.
 type ZipEntry struct {
@@ -106,9 +106,9 @@ func storedHeader(name string, size int64, checksum uint32) *zip.FileHeader {
 		UncompressedSize64: uint64(size),
 		// The extended timestamp: tag "UT", length 5, "has a modification time", Unix seconds.
 		// Without it a node would read the DOS time in its own time zone.
-		Extra: binary.LittleEndian.AppendUint32([]byte{'U', 'T', 5, 0, 1}, uint32(zipTime.Unix())),
+		Extra: binary.LittleEndian.AppendUint32([]byte{'U', 'T', 5, 0, 1}, uint32(ZipTime.Unix())),
 	}
-	header.SetModTime(zipTime) //nolint:staticcheck // CreateRaw writes only the DOS fields, which this fills
+	header.SetModTime(ZipTime) //nolint:staticcheck // CreateRaw writes only the DOS fields, which this fills
 	header.SetMode(0o644)
 	return header
 }

@@ -34,7 +34,7 @@ func TestZipDependsOnlyOnNamesAndContents(t *testing.T) {
 			must(t, err)
 			const sizesFollowData = 1 << 3
 			if entry.Name != names[i] || string(data) != names[i] || entry.Method != zip.Store || entry.Flags&sizesFollowData != 0 ||
-				!entry.Modified.Equal(zipTime) || !strings.HasPrefix(string(entry.Extra), "UT") {
+				!entry.Modified.Equal(ZipTime) || !strings.HasPrefix(string(entry.Extra), "UT") {
 				t.Errorf("entry %d holds %q under %+v", i, data, entry.FileHeader)
 			}
 		}
