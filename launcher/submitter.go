@@ -32,6 +32,8 @@ type submitter struct {
 	am      string
 	rm      *rmclient.Client
 	id      yarn.ApplicationID
+	// training is nil unless the job's class-data archive is yet to be made.
+	training *spark.Training
 }
 
 // newSubmitter checks the job's files.
@@ -67,8 +69,10 @@ func (s *submitter) checkFiles(ctx context.Context) (err error) {
 }
 
 func (s *submitter) checkCluster(ctx context.Context) (err error) {
-	if s.rm, err = s.client(s.job.Hadoop); err != nil {
-		return err
+	if s.rm == nil {
+		if s.rm, err = s.client(s.job.Hadoop); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.job.Waiting.ConnectTimeout)
 	defer cancel()
@@ -106,13 +110,19 @@ func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.training != nil && filesNeeded {
+		s.planTraining(ctx, app, s.training)
+	}
 	return app, nil
 }
 
 func (s *submitter) stage(ctx context.Context, area *staging.Area) (submission yarn.Submission, err error) {
 	steps, stepsCtx := errgroup.WithContext(ctx)
 	steps.Go(func() (err error) {
-		submission, err = s.job.Stage(stepsCtx, spark.Target{ID: s.id, User: s.user, Area: area, Dir: s.stagingDir(), AM: s.am, Attach: s.attach})
+		submission, err = s.job.Stage(stepsCtx, spark.Target{
+			ID: s.id, User: s.user, Area: area, Dir: s.stagingDir(), AM: s.am, Attach: s.attach,
+			OnTrainingDue: func(training *spark.Training) { s.training = training },
+		})
 		return err
 	})
 	steps.Go(func() error {

@@ -17,6 +17,8 @@ type AMArgs struct {
 	LogDir string
 	// Attach and SparkVersion are for executor-launcher, whose container has neither a driver nor Spark's jars.
 	Attach, SparkVersion string
+	// Shelf makes the application a training, and is where its class-data archive goes.
+	Shelf string
 }
 
 // AMUsage describes the arguments.
@@ -29,6 +31,7 @@ YARN starts this program; to run a job, use bobbin submit.
   --primary-py-file FILE   the application's Python file
   --primary-r-file FILE    the application's R file
   --arg TEXT               an argument for the application; repeats
+  --shelf URL              where a training leaves its class-data archive
   --properties-file FILE   Spark's settings
   --dist-cache-conf FILE   the files that executors get
   --log-dir DIR            the container's log folder (default: the first of $LOG_DIRS)
@@ -52,7 +55,7 @@ func (a *AMArgs) fields() map[string]*string {
 	return map[string]*string{
 		"--class": &a.Class, "--jar": &a.Jar, "--primary-py-file": &a.PyFile, "--primary-r-file": &a.RFile,
 		"--properties-file": &a.PropertiesFile, "--dist-cache-conf": &a.DistCacheConf, "--log-dir": &a.LogDir,
-		"--attach": &a.Attach, "--spark-version": &a.SparkVersion,
+		"--attach": &a.Attach, "--spark-version": &a.SparkVersion, "--shelf": &a.Shelf,
 	}
 }
 

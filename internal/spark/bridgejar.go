@@ -14,6 +14,8 @@ import (
 // bridgeJarName is the bridge's name beside the programs, and in containers.
 const bridgeJarName = "bobbin-bridge.jar"
 
+func bridgeHash() string { return fmt.Sprintf("%.8x", sha256.Sum256(bridge.Jar())) }
+
 // localBridge returns a file on this machine that holds this program's bridge:
 // the one beside bobbin if that is the same, or else one in the user's cache.
 func localBridge(bobbin string) (string, error) {
@@ -27,7 +29,7 @@ func localBridge(bobbin string) (string, error) {
 		return beside, nil
 	}
 	cache, err := os.UserCacheDir()
-	cached := filepath.Join(cache, "bobbin", fmt.Sprintf("bridge-%.8x.jar", sha256.Sum256(jar)))
+	cached := filepath.Join(cache, "bobbin", "bridge-"+bridgeHash()+".jar")
 	if err == nil && !holdsJar(cached) {
 		err = writeAtomically(cached, jar)
 	}

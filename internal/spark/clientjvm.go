@@ -12,6 +12,8 @@ import (
 	"strings"
 )
 
+const submitMain = "org.apache.spark.deploy.SparkSubmit"
+
 // Process is a program to run in place of this one.
 type Process struct {
 	Command []string
@@ -43,9 +45,13 @@ func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
 
 // Process returns what Spark's scripts would run, with the bridge in front of the class path.
 // Spark's launcher library is asked for that command, since it differs with every release.
+// It may leave a process behind that makes a class-data archive once this one has ended.
 func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
 	j, err := newJob(ctx, c.Line.Request, env)
 	if err != nil {
+		return Process{}, err
+	}
+	if err := j.gatherSettings(); err != nil {
 		return Process{}, err
 	}
 	release, err := installedRelease(j.home)
@@ -66,7 +72,7 @@ func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
 	}
 	launcher := exec.CommandContext(ctx, java, slices.Concat(
 		[]string{"-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, strings.Fields(env["SPARK_LAUNCHER_OPTS"]),
-		[]string{"-cp", cmp.Or(release.jar("spark-launcher_"), "."), "org.apache.spark.launcher.Main", "org.apache.spark.deploy.SparkSubmit"},
+		[]string{"-cp", cmp.Or(release.jar("spark-launcher_"), "."), "org.apache.spark.launcher.Main", submitMain},
 		c.Line.SparkArgs)...)
 	launcher.Env, launcher.Stderr = env.Pairs(), c.Stderr
 	output, err := launcher.Output()
@@ -74,7 +80,10 @@ func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
 		return Process{}, fmt.Errorf("ask Spark for the driver's command: %w; check JAVA_HOME and the arguments", err)
 	}
 	command, err := parseLaunchCommand(output)
-	return Process{Command: withBridge(command, bridgeJar), Env: env}, err
+	if err != nil {
+		return Process{}, err
+	}
+	return Process{Command: j.clientCommand(command, release, bridgeJar), Env: env}, j.err
 }
 
 // parseLaunchCommand reads a line that holds only a NUL byte, and then words that each end in one.
@@ -87,10 +96,22 @@ func parseLaunchCommand(output []byte) ([]string, error) {
 	return strings.Split(string(words), "\x00"), nil
 }
 
-// withBridge leaves alone a command that starts no JVM. PySpark's shell is one: it comes back through spark-submit.
-func withBridge(command []string, bridgeJar string) []string {
-	if i := slices.Index(command, "-cp"); i > 0 && i+1 < len(command) && filepath.Base(command[i-1]) == "java" {
-		command[i+1] = joinPaths(bridgeJar, command[i+1])
+// clientCommand adds the bridge, the archive and Bobbin's options to Spark's command. It leaves
+// alone one that starts no JVM. PySpark's shell is such: it comes back through spark-submit.
+func (j *Job) clientCommand(command []string, release release, bridgeJar string) []string {
+	at, mainAt := slices.Index(command, "-cp"), slices.Index(command, submitMain)
+	if at < 1 || mainAt < at+2 || filepath.Base(command[at-1]) != "java" {
+		return command
 	}
-	return command
+	stock, users := strings.Split(command[at+1], ":"), slices.Concat(command[at+2:mainAt], optionsIn(j.env))
+	options, classPath := j.shortJobOptions(users), append([]string{bridgeJar}, stock...)
+	if j.bool(keyClassArchives, true) && release.atLeast(3, 3) && optionsAllowArchive(users) {
+		if archive, possible := findClientArchive(command[at-1], stock, release); possible {
+			if archiveOptions, archivePath, usable := archive.use(); usable {
+				options, classPath = append(options, archiveOptions...), archivePath
+			}
+			_ = archive.trainLater(release) // later drivers are only slower for it
+		}
+	}
+	return slices.Concat(command[:at], []string{"-cp", joinPaths(classPath...)}, options, command[at+2:])
 }

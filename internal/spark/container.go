@@ -74,8 +74,9 @@ func (c *Container) loadSite() (*site.Config, error) {
 // User is whom the application acts as.
 func (c *Container) User() string { return cmp.Or(c.env[envUser], c.env["USER"]) }
 
-// MemoryLimit is the ApplicationMaster's share of its container, in bytes.
-func (c *Container) MemoryLimit() int64 { return c.amAllowance() * mebibyte }
+// MemoryLimit is for the Go runtime, in bytes. The rest of the ApplicationMaster's
+// share of its container is for what that does not count, such as the program itself.
+func (c *Container) MemoryLimit() int64 { return c.amAllowance() * mebibyte * 3 / 4 }
 
 // Policy returns the attempt's limits and intervals.
 func (c *Container) Policy() am.Policy { return c.policy(c.YARN) }
@@ -88,7 +89,7 @@ func (r *reader) policy(yarnSite site.YARN) am.Policy {
 		ReadyMeans:           "create a SparkContext",
 		ReadyTimeoutSetting:  "spark.yarn.am.waitTime",
 		HeartbeatInterval:    min(r.duration("spark.yarn.scheduler.heartbeat.interval-ms", 3*time.Second), yarnSite.AMExpiry/2),
-		EagerInterval:        r.duration("spark.yarn.scheduler.initial-allocation.interval", 200*time.Millisecond),
+		EagerInterval:        r.duration("spark.yarn.scheduler.initial-allocation.interval", 100*time.Millisecond),
 		MaxHeartbeatFailures: r.int("spark.yarn.scheduler.reporterThread.maxFailures", 5, 1),
 		ParallelLaunches:     r.int("spark.yarn.containerLauncherMaxThreads", 25, 1),
 		DiagnosticsLimit:     int(r.bytes("spark.yarn.am.finalMessageLimit", mebibyte, 1)),
@@ -103,8 +104,17 @@ func (c *Container) AttemptLimit() am.AttemptLimit {
 	}
 }
 
-// CleanUp removes the application's staging folder, unless it is to be kept.
+// CleanUp is the application's last work. A training publishes its archive now that its driver has made room.
 func (c *Container) CleanUp(ctx context.Context, fileSystems *filesystem.Set) error {
+	var unpublished error
+	if c.isTraining() {
+		unpublished = c.publishArchive(ctx, fileSystems)
+	}
+	return errors.Join(unpublished, c.removeStagingDir(ctx, fileSystems))
+}
+
+// removeStagingDir leaves a folder that is to be kept.
+func (c *Container) removeStagingDir(ctx context.Context, fileSystems *filesystem.Set) error {
 	dir, staged := c.StagingDir()
 	if !staged || c.bool("spark.yarn.preserve.staging.files", false) {
 		return nil
@@ -167,6 +177,7 @@ func (c *Container) Plan(ctx context.Context, fileSystems *filesystem.Set, ready
 	}
 	plan, executors := live.executorPlan(release, c.Hadoop, c.User())
 	executors.bind(c.attempt.Application, ready.Host, ready.Port)
+	plan.Allocator.OwnHost = c.env["NM_HOST"]
 	plan.FinalURL = live.historyURL(c.Hadoop, c.attempt)
 	if live.bool("spark.yarn.historyServer.allowTracking", false) {
 		plan.TrackingURL = plan.FinalURL
@@ -174,8 +185,14 @@ func (c *Container) Plan(ctx context.Context, fileSystems *filesystem.Set, ready
 	if live.err != nil {
 		return am.Plan{}, live.err
 	}
-	executors.files, err = c.executorFiles(ctx, fileSystems)
-	return plan, err
+	if executors.files, err = c.executorFiles(ctx, fileSystems); err != nil {
+		return am.Plan{}, err
+	}
+	c.archiveForExecutors(ctx, fileSystems, &live, executors)
+	if c.isTraining() {
+		executors.wrapper = niced
+	}
+	return plan, nil
 }
 
 func (c *Container) executorFiles(ctx context.Context, fileSystems *filesystem.Set) (map[string]yarn.LocalResource, error) {

@@ -44,10 +44,14 @@ func (c *Container) Driver(privateDir string) (am.Subprocess, error) {
 		return am.Subprocess{}, err
 	}
 
-	command := slices.Concat(c.driverJVM(moduleOptions),
+	archiveOptions, archivePath := c.archiveForDriver()
+	command := slices.Concat(c.driverJVM(append(moduleOptions, archiveOptions...)),
 		[]string{driverMain, "--properties-file", settingsFile, "--class", c.args.Class, "--"}, c.mainArgs())
+	if c.isTraining() {
+		command = slices.Concat(niced, command, c.trainerArgs())
+	}
 	env := maps.Clone(c.env)
-	env["CLASSPATH"] = joinPaths(append([]string{bridgeJar}, classPath...)...)
+	env["CLASSPATH"] = joinPaths(slices.Concat(archivePath, []string{bridgeJar}, classPath)...)
 	env[envUser] = c.User()
 	if libraries := c.libraryPath("driver"); libraries != "" {
 		env["LD_LIBRARY_PATH"] = joinPaths(c.node.Value(libraries), env["LD_LIBRARY_PATH"])
@@ -56,10 +60,11 @@ func (c *Container) Driver(privateDir string) (am.Subprocess, error) {
 	return am.Subprocess{Command: command, Env: env.Pairs(), PrivateDir: privateDir, Evidence: c.evidence}, c.err
 }
 
-func (c *Container) driverJVM(moduleOptions []string) []string {
+func (c *Container) driverJVM(ownOptions []string) []string {
 	command := slices.Concat(
 		[]string{javaCommand, "-server", "-Djava.net.preferIPv6Addresses=" + cmp.Or(c.env[envPreferIPv6], "false")},
-		moduleOptions,
+		ownOptions,
+		c.shortJobOptions(append(c.javaOptions("driver"), optionsIn(c.env)...)),
 		[]string{fmt.Sprintf("-Xmx%dm", c.jvmSize("driver").heap), tmpDirOption},
 		c.javaOptions("driver"),
 		[]string{logDirOption})

@@ -23,6 +23,8 @@ const executorMain = "org.apache.spark.executor.YarnCoarseGrainedExecutorBackend
 // executors knows how to start a Spark executor. It implements [am.Executors].
 type executors struct {
 	sizes executorSizes
+	// wrapper goes before the JVM's command.
+	wrapper []string
 	// options, flags and env are launchscript templates.
 	options, flags     []string
 	env                Env
@@ -90,7 +92,7 @@ func (r *reader) maxExecutorFailures() int {
 }
 
 func (r *reader) executorOptions(release release) []string {
-	options := append(r.javaOptions("executor"), tmpDirOption)
+	options := slices.Concat(r.shortJobOptions(r.allJavaOptions("executor")), r.javaOptions("executor"), []string{tmpDirOption})
 	for _, key := range sortedKeys(r.settings) {
 		if neededToReachDriver(key, release) {
 			options = append(options, "-D"+key+"="+r.settings[key])
@@ -152,7 +154,7 @@ func (e *executors) LaunchContext(profile am.Profile, executor allocator.Executo
 	}
 	// Heap and cores are the profile's, whatever YARN rounded the container up to.
 	size, id := e.sizes.of(profile.ID, profile.Resources), strconv.Itoa(executor.ID)
-	args := []string{javaCommand, "-server", fmt.Sprintf("-Xmx%dm", size.heap)}
+	args := slices.Concat(e.wrapper, []string{javaCommand, "-server", fmt.Sprintf("-Xmx%dm", size.heap)})
 	ids := strings.NewReplacer("{{APP_ID}}", e.appID, "{{EXECUTOR_ID}}", id)
 	for _, option := range e.options {
 		args = append(args, ids.Replace(option))

@@ -3,6 +3,7 @@ package spark
 import (
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,16 @@ const (
 	logDirOption = "-Dspark.yarn.app.container.log.dir=" + launchscript.LogDir
 )
 
+var roles = []string{"driver", "executor"}
+
+// envPrefix is that of the settings which give a role's container its variables.
+func envPrefix(role string) string {
+	if role == "driver" {
+		return "spark.yarn.appMasterEnv."
+	}
+	return "spark.executorEnv."
+}
+
 // javaOptions returns the user's options for a role's JVM.
 func (r *reader) javaOptions(role string) []string {
 	var options []string
@@ -28,6 +39,31 @@ func (r *reader) javaOptions(role string) []string {
 			r.fail("%s may not hold -Xmx, since YARN would not know of it; use spark.%s.memory", key, role)
 		}
 		options = append(options, words...)
+	}
+	return options
+}
+
+// optionsIn returns those that a JVM takes from its environment.
+func optionsIn(env Env) []string {
+	return splitWords(env["JAVA_TOOL_OPTIONS"] + " " + env["JDK_JAVA_OPTIONS"] + " " + env["_JAVA_OPTIONS"])
+}
+
+// allJavaOptions adds to javaOptions those that the settings put into the role's environment.
+func (r *reader) allJavaOptions(role string) []string {
+	return append(r.javaOptions(role), optionsIn(r.settings.withPrefix(envPrefix(role)))...)
+}
+
+var collectorOption = regexp.MustCompile(`^(-XX:[+-]Use\w*GC$|-XX:(Flags|VMOptionsFile)=|@)`)
+
+// shortJobOptions trade speed in the long run for a quick start. They go before the user's, which win.
+func (r *reader) shortJobOptions(users []string) []string {
+	if !r.bool("spark.bobbin.shortJob", false) {
+		return nil
+	}
+	// The first would shrink the code cache to a fifth, which generated code can fill.
+	options := []string{"-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"}
+	if !slices.ContainsFunc(users, collectorOption.MatchString) { // a JVM that is given two does not start
+		options = append(options, "-XX:+UseParallelGC")
 	}
 	return options
 }
@@ -81,11 +117,17 @@ func (r *reader) libraryPath(role string) string {
 	return r.onNodes(r.text("spark." + role + ".extraLibraryPath"))
 }
 
+// extraClassPath returns what the user puts in front of a role's class path.
+func (r *reader) extraClassPath(role string) []string {
+	return splitList(r.onNodes(joinPaths(r.text("spark."+role+".defaultExtraClassPath"), r.text("spark."+role+".extraClassPath"))), ":")
+}
+
+// leadingFolders follow the extraClassPath.
+var leadingFolders = []string{workDir, path.Join(workDir, confLink)}
+
 // classPath returns a role's class path, in Spark's order.
 func (r *reader) classPath(role string, hadoop *site.Config) []string {
-	entries := splitList(r.onNodes(joinPaths(
-		r.text("spark."+role+".defaultExtraClassPath"), r.text("spark."+role+".extraClassPath"))), ":")
-	entries = append(entries, workDir, path.Join(workDir, confLink))
+	entries := append(r.extraClassPath(role), leadingFolders...)
 	if r.bool("spark.yarn.user.classpath.first", false) {
 		entries = append(entries, r.userJars()...)
 	}

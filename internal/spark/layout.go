@@ -9,6 +9,7 @@ const (
 	pyFilesLink = "__pyfiles__"
 	tmpLink     = "tmp"
 	bobbinLink  = "__bobbin__"
+	classesLink = bobbinLink + "/classes"
 )
 
 // The entries of the archive that is unpacked at confLink.

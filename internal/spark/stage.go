@@ -53,6 +53,8 @@ type Target struct {
 	AM string
 	// Attach is where a client-mode driver's ApplicationMaster is to find it.
 	Attach string
+	// OnTrainingDue, if set, is called for a job whose class-data archive is yet to be made.
+	OnTrainingDue func(*Training)
 }
 
 // AMName returns the name of the program that is to be the job's ApplicationMaster, or "" if YARN is to start none.
@@ -79,6 +81,10 @@ func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
 	if err != nil {
 		return yarn.Submission{}, err
 	}
+	args := j.amArgs(to.Attach)
+	if training := j.findArchive(ctx, to, resources, &args); training != nil && to.OnTrainingDue != nil {
+		to.OnTrainingDue(training)
+	}
 
 	const confArchiveName = confLink + ".zip"
 	cache := distCache{files: maps.Clone(resources), confArchive: to.Dir}
@@ -88,7 +94,7 @@ func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
 			delete(cache.files, file.link)
 		}
 	}
-	packed, err := j.confArchive(j.amArgs(to.Attach), cache)
+	packed, err := j.confArchive(args, cache)
 	if err != nil {
 		return yarn.Submission{}, fmt.Errorf("pack the settings: %w", err)
 	}

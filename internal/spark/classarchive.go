@@ -1,0 +1,168 @@
+package spark
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A class-data archive holds classes that a JVM has already parsed and verified.
+// docs/performance.md tells how archives are made, found and used.
+
+const (
+	keyClassArchives = "spark.bobbin.classArchives"
+	// leastJava is the first release whose archives hold lambdas, of which Scala has thousands.
+	leastJava = 17
+	// archiveFormat goes into every key. A change to what an archive's folder holds needs a new one.
+	archiveFormat = 1
+)
+
+// The files of an archive's folder, beside the bridge.
+const (
+	archiveFile   = "classes.jsa"
+	classListFile = "classes.list"
+	labelFile     = "label.json"
+)
+
+// classArchive describes an archive.
+type classArchive struct {
+	// MadeFor is the identity of a JVM.
+	MadeFor string `json:"madeFor"`
+	// Jars are the class path that it was made with. Without any, it says that this JVM can have no archive.
+	Jars []string `json:"jars"`
+	// TopNames are the first parts of its classes' file names.
+	TopNames []string `json:"topNames"`
+}
+
+// classPath returns the entries to put before a class path that begins with folders.
+//
+// A JVM accepts an archive only if its jars are the first entries that exist, but
+// Spark has folders first. So each folder is named by way of a child that does not
+// exist. The JVM's check passes over that entry, and the class loader, which
+// shortens paths as text, finds the folder in its usual place.
+func (a classArchive) classPath(folders []string) []string {
+	var entries []string
+	for _, folder := range folders {
+		entries = append(entries, strings.TrimSuffix(folder, "/")+"/__bobbin_none__/..")
+	}
+	return append(entries, a.Jars...)
+}
+
+// hides reports whether an archived class could win over a file at this path in one of the folders.
+func (a classArchive) hides(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(a.TopNames, top)
+}
+
+// hidesAnyIn is hides for all that is in the folders.
+func (a classArchive) hidesAnyIn(folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		entries, _ := os.ReadDir(folder) // a JVM finds nothing in such a folder either
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return a.hides(entry.Name()) })
+	})
+}
+
+// archiveOptions have a JVM use the archive in a folder, and go on in silence if it cannot.
+// One node may have a Java too old to know them.
+func archiveOptions(folder string) []string {
+	return []string{"-XX:+IgnoreUnrecognizedVMOptions", "-Xlog:cds*=off", "-XX:SharedArchiveFile=" + path.Join(folder, archiveFile)}
+}
+
+// dumpOptions have a JVM make the archive of the list in its working directory.
+func dumpOptions() []string {
+	return []string{"-Xshare:dump", "-Xmx768m", "-XX:SharedClassListFile=" + classListFile, "-XX:SharedArchiveFile=" + archiveFile}
+}
+
+// clashingOption matches options that are about archives, that make a JVM warn of one, that
+// change where classes come from, or that may hide any of these.
+var clashingOption = regexp.MustCompile(`^(@|-Xshare|-Xbootclasspath|-cp$|-classpath$|-Djava\.class\.path|-Djava\.system\.class\.loader|` +
+	`--(class-path|patch-module|upgrade-module-path|limit-modules)|-XX:.*(Shared|Archive|AOT|DumpLoadedClassList|Flags=|VMOptionsFile))`)
+
+// optionsAllowArchive takes all that the user tells a JVM.
+func optionsAllowArchive(options []string) bool {
+	return !slices.ContainsFunc(options, clashingOption.MatchString)
+}
+
+// mayUseArchive reports whether the settings let a role's JVM in a container have an archive.
+func (r *reader) mayUseArchive(role string) bool {
+	// The nodes' JVM is known by its path, so one that is shipped with the job has no archive.
+	javaHome := r.archiveJavaHome()
+	return r.bool(keyClassArchives, true) &&
+		(javaHome == "" || path.IsAbs(javaHome)) && r.text(envPrefix(role)+"JAVA_HOME") == javaHome &&
+		len(r.extraClassPath(role)) == 0 && !r.bool("spark.yarn.user.classpath.first", false) &&
+		optionsAllowArchive(r.allJavaOptions(role))
+}
+
+// archiveJavaHome is the JVM that a job's archive is for. "" is the NodeManagers' own.
+func (r *reader) archiveJavaHome() string { return r.text("spark.executorEnv.JAVA_HOME") }
+
+// jvm is an installed Java.
+type jvm struct {
+	// major is 0 if it is unknown.
+	major int
+	// identity covers its build, and the bridge that is archived with it.
+	identity string
+}
+
+var jvmReleasePattern = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d{1,3})`)
+
+// inspectJVM starts none. It leaves out files' times, which differ between nodes.
+func inspectJVM(home string) jvm {
+	var found jvm
+	release, _ := os.ReadFile(filepath.Join(home, "release"))
+	if m := jvmReleasePattern.FindSubmatch(release); m != nil {
+		found.major, _ = strconv.Atoi(string(m[1]))
+	}
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %s", release, bridgeHash())
+	for _, name := range []string{"lib/modules", "lib/server/libjvm.so"} {
+		if info, err := os.Stat(filepath.Join(home, name)); err == nil {
+			fmt.Fprintln(hash, name, info.Size())
+		}
+	}
+	found.identity = fmt.Sprintf("%x", hash.Sum(nil))
+	return found
+}
+
+// mergeClassLists joins what JVMs have written for -XX:DumpLoadedClassList. It drops their
+// numbering, which would clash, the classes of other loaders, and a last line that is incomplete.
+func mergeClassLists(lists ...string) string {
+	var merged strings.Builder
+	seen := map[string]bool{}
+	for _, list := range lists {
+		for line := range strings.Lines(list) {
+			line, whole := strings.CutSuffix(line, "\n")
+			if !whole || strings.Contains(line, " source: ") {
+				continue
+			}
+			if line, _, _ = strings.Cut(line, " id: "); !seen[line] {
+				seen[line] = true
+				merged.WriteString(line + "\n")
+			}
+		}
+	}
+	return merged.String()
+}
+
+// topNames returns classArchive.TopNames for a list of classes.
+func topNames(list string) []string {
+	names := map[string]bool{}
+	for line := range strings.Lines(list) {
+		class, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+		switch top, _, inPackage := strings.Cut(class, "/"); {
+		case class == "" || class[0] == '#' || class[0] == '@':
+		case inPackage:
+			names[top] = true
+		default:
+			names[class+".class"] = true
+		}
+	}
+	return sortedKeys(names)
+}

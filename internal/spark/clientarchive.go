@@ -1,0 +1,183 @@
+package spark
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bobbin/bobbin/bridge"
+	"github.com/bobbin/bobbin/internal/staging"
+)
+
+// clientArchiveLife is how long an archive on this machine is kept after its last use.
+const clientArchiveLife = 30 * 24 * time.Hour
+
+// clientArchive is the class-data archive of a driver on this machine, which may be yet to make.
+type clientArchive struct {
+	classArchive
+	java, dir string
+	// folders come before Spark's jars, and rest is all of the class path but those jars.
+	folders, rest []string
+}
+
+// findClientArchive returns false for a JVM or a class path that can have none.
+func findClientArchive(java string, classPath []string, release release) (a clientArchive, ok bool) {
+	cache, errCache := os.UserCacheDir()
+	program, errJava := filepath.EvalSymlinks(java)
+	if errCache != nil || errJava != nil || !filepath.IsAbs(cache) || strings.Contains(cache, ":") {
+		return a, false
+	}
+	installed := inspectJVM(filepath.Dir(filepath.Dir(program)))
+	var jars []string
+	if a.folders, jars, a.rest, ok = splitClassPath(classPath, release.jars); !ok || installed.major < leastJava {
+		return a, false
+	}
+	key := sha256.New()
+	fmt.Fprintln(key, archiveFormat, installed.identity)
+	for _, jar := range jars {
+		info, err := os.Stat(jar)
+		if err != nil {
+			return a, false
+		}
+		fmt.Fprintf(key, "%q %d %d\n", jar, info.Size(), info.ModTime().UnixNano())
+	}
+	a.java, a.dir = program, filepath.Join(cache, "bobbin", "classes", fmt.Sprintf("%.16x", key.Sum(nil)))
+	a.Jars = append([]string{filepath.Join(a.dir, bridgeJarName)}, jars...)
+	return a, len(joinPaths(a.Jars...)) < maxPrefix
+}
+
+// splitClassPath finds Spark's jars on a class path, and spells them out in order. It fails if any other jar comes before them.
+func splitClassPath(classPath, sparkJars []string) (folders, jars, rest []string, ok bool) {
+	all := filepath.Join(filepath.Dir(sparkJars[0]), "*")
+	for i, entry := range classPath {
+		dir, isGlob := strings.CutSuffix(entry, "*")
+		switch clean := filepath.Clean(entry); {
+		case clean == all:
+			others := slices.DeleteFunc(slices.Clone(sparkJars), func(jar string) bool { return slices.Contains(jars, jar) })
+			return folders, append(jars, others...), append(rest, classPath[i+1:]...), true
+		case slices.Contains(sparkJars, clean) && !slices.Contains(jars, clean):
+			jars = append(jars, clean)
+		case isGlob && len(jarsIn(filepath.Clean(dir))) == 0:
+		case isGlob || isFile(entry) || len(jars) > 0:
+			return nil, nil, nil, false
+		default:
+			folders, rest = append(folders, entry), append(rest, entry)
+		}
+	}
+	return nil, nil, nil, false
+}
+
+// use returns the options and the class path of a driver that uses the archive, or false.
+func (a clientArchive) use() (options, classPath []string, ok bool) {
+	if !a.made() {
+		return nil, nil, false
+	}
+	list, err := os.ReadFile(filepath.Join(a.dir, classListFile))
+	if a.TopNames = topNames(string(list)); err != nil || a.hidesAnyIn(a.folders) {
+		return nil, nil, false
+	}
+	_ = os.Chtimes(a.dir, time.Time{}, time.Now())
+	return archiveOptions(a.dir), append(a.classPath(a.folders), a.rest...), true
+}
+
+func (a clientArchive) made() bool {
+	return isPrivate(filepath.Dir(a.dir)) && isPrivate(a.dir) &&
+		isFile(filepath.Join(a.dir, archiveFile)) && isFile(a.Jars[0])
+}
+
+// isPrivate reports whether nobody but this user can have put a file into the folder.
+func isPrivate(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() && info.Mode()&0o077 == 0
+}
+
+// trainScript waits for the driver to end, since the two together might not fit the machine. Its
+// arguments are the driver's process id, the folder of the day's try, and the command that starts a JVM.
+const trainScript = `
+driver=$1 try=$2
+shift 2
+(
+	while kill -0 "$driver"; do sleep 1; done
+	mkdir "$try" "$try/work" && cd "$try/work" || exit
+	"$@" @../../train.args >../log 2>&1 && "$@" @../../dump.args >>../log 2>&1 &&
+		mv ` + classListFile + ` ../.. && mv -f ` + archiveFile + ` ../..
+	cd .. && rm -rf work
+) &`
+
+// trainLater leaves a process behind that makes the archive once this one has ended, if that is due.
+func (a clientArchive) trainLater(release release) error {
+	if a.made() || !staging.MayTry(infosIn(a.dir), time.Now()) {
+		return nil
+	}
+	a.prune()
+	if err := os.MkdirAll(a.dir, 0o700); err != nil || !isPrivate(filepath.Dir(a.dir)) || !isPrivate(a.dir) {
+		return err
+	}
+	moduleOptions, err := release.moduleOptions()
+	if err != nil {
+		return err
+	}
+	try := filepath.Join(a.dir, staging.TryName(time.Now()))
+	work, classPath := filepath.Join(try, "work"), []string{"-cp", joinPaths(a.Jars...)}
+	train := slices.Concat(moduleOptions, trainingOptions, classPath,
+		[]string{"-Xmx768m", "-Djava.io.tmpdir=.", submitMain, "--master", "local[1]", "--class", trainerClass})
+	for _, key := range sortedKeys(trainingSettings) {
+		train = append(train, "--conf", key+"="+trainingSettings[key])
+	}
+	for name, content := range map[string][]byte{
+		bridgeJarName: bridge.Jar(),
+		"train.args":  argumentFile(append(train, noResource, "data")),
+		"dump.args":   argumentFile(append(dumpOptions(), classPath...)),
+	} {
+		// A bridge with a new time would void an archive that is being made.
+		if file := filepath.Join(a.dir, name); !isFile(file) {
+			if err := writeAtomically(file, content); err != nil {
+				return err
+			}
+		}
+	}
+	script := exec.Command("/bin/sh", slices.Concat([]string{"-c", trainScript, "sh", strconv.Itoa(os.Getpid()), try}, niced, []string{a.java})...)
+	script.Dir = a.dir
+	script.Env = []string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "SPARK_CONF_DIR=" + work, "SPARK_LOCAL_IP=127.0.0.1"}
+	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
+	return script.Run()
+}
+
+// prune removes the archives that have long been unused.
+func (a clientArchive) prune() {
+	for _, info := range infosIn(filepath.Dir(a.dir)) {
+		if time.Since(info.ModTime()) > clientArchiveLife {
+			_ = os.RemoveAll(filepath.Join(filepath.Dir(a.dir), info.Name()))
+		}
+	}
+}
+
+func infosIn(dir string) []fs.FileInfo {
+	entries, _ := os.ReadDir(dir)
+	var infos []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+var argumentEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+
+// argumentFile returns arguments in the form that java reads from an @file.
+func argumentFile(arguments []string) []byte {
+	var file []byte
+	for _, argument := range arguments {
+		file = fmt.Appendf(file, "\"%s\"\n", argumentEscaper.Replace(argument))
+	}
+	return file
+}
