@@ -117,6 +117,12 @@ fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path
 		done; \
 	done
 
+.PHONY: bench
+bench: build ## Measure Bobbin against stock Spark on a cluster of its own; give flags in BENCH='-rows tuned -rounds 1'
+	@deploy/require go spark-java javac
+	@SPARK_HOME=$$(deploy/fetch-spark $(SPARK_NEW)); JAVA_HOME=$$(deploy/tool java-home); export SPARK_HOME JAVA_HOME; \
+	go run ./bench $(BENCH)
+
 clean: ## Stop this checkout's clusters and remove bin/ and build/; downloads stay
 	@for dir in build/_cluster*/; do [[ ! -d $$dir ]] || CLUSTER_DIR=$$dir deploy/cluster down; done
 	rm -rf bin build

@@ -7,7 +7,7 @@ const mock = "internal/mockyarn"
 // layers is the module from top to bottom. A package belongs to the longest folder that holds
 // it, and may import from its own row and those below. Tests may import anything.
 var layers = [][]string{
-	{"cmd", "examples"},
+	{"bench", "cmd", "examples"},
 	{"launcher"},
 	{"driver"},
 	{"internal/spark"},

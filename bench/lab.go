@@ -1,0 +1,239 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// A lab is a cluster, and the files that jobs need on it. It must be used from the root of the checkout.
+type lab struct {
+	options
+	// ownCluster says that the cluster ends with the lab.
+	ownCluster bool
+	// tag names the lab's applications and folders, and scratch and remote are those folders.
+	tag, scratch string
+	remote       url.URL
+	jobs         string
+
+	rm       *rmclient.Client
+	systems  *filesystem.Set
+	hdfs     filesystem.FS
+	userName string
+	warm     user
+	users    int
+}
+
+// A user has caches of its own, here and in HDFS. Nodes know files by path, so they have none of a new user's.
+type user struct {
+	cache   string
+	staging url.URL
+}
+
+func openLab(ctx context.Context, o options, nodes int) (l *lab, err error) {
+	l = &lab{options: o, ownCluster: o.cluster == ""}
+	if l.scratch, err = os.MkdirTemp("", "bobbin-bench-"); err != nil {
+		return nil, err
+	}
+	l.tag, l.jobs = filepath.Base(l.scratch), filepath.Join(l.scratch, "jobs.jar")
+	if l.ownCluster {
+		l.cluster = "build/_cluster.bench"
+		err = l.deploy(ctx, "up", "CLUSTER_NODES="+strconv.Itoa(nodes), "CLUSTER_WITH=")
+	}
+	for _, step := range []func(context.Context) error{l.connect, l.buildJobs} {
+		if err == nil {
+			err = step(ctx)
+		}
+	}
+	if err != nil {
+		l.close(ctx)
+		return nil, err
+	}
+	l.warm = l.newUser()
+	return l, nil
+}
+
+func (l *lab) deploy(ctx context.Context, verb string, env ...string) error {
+	cmd := exec.CommandContext(ctx, "deploy/cluster", verb)
+	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), env, []string{"CLUSTER_DIR=" + l.cluster}), os.Stderr
+	return cmd.Run()
+}
+
+func (l *lab) connect(ctx context.Context) (err error) {
+	for _, path := range []*string{&l.cluster, &l.bobbin, &l.spark} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	config, err := site.Load(filepath.Join(l.cluster, "conf"))
+	if err != nil {
+		return err
+	}
+	yarnSite, err := config.YARN()
+	if err != nil {
+		return err
+	}
+	if l.userName, err = filesystem.CurrentUser(); err != nil {
+		return err
+	}
+	l.systems = filesystem.NewSet(config, filesystem.Options{})
+	if l.hdfs, l.remote, err = l.systems.Resolve(ctx, url.URL{Path: "/" + l.tag}); err != nil {
+		return err
+	}
+	l.rm = rmclient.New(rmclient.Options{Addresses: yarnSite.ClientAddresses, User: l.userName, MaxWait: time.Minute})
+	return l.hdfs.Mkdir(ctx, l.remote.Path, 0o755)
+}
+
+func (l *lab) buildJobs(ctx context.Context) error {
+	classes := filepath.Join(l.scratch, "classes")
+	if err := jdk(ctx, "javac", "-proc:none", "-nowarn", "-cp", filepath.Join(l.spark, "jars", "*"), "-d", classes,
+		"bench/jobs/Pi.java", "bench/jobs/Heavy.java"); err != nil {
+		return err
+	}
+	return jdk(ctx, "jar", "cf", l.jobs, "-C", classes, ".")
+}
+
+func jdk(ctx context.Context, tool string, arguments ...string) error {
+	if output, err := exec.CommandContext(ctx, filepath.Join(os.Getenv("JAVA_HOME"), "bin", tool), arguments...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", tool, err, output)
+	}
+	return nil
+}
+
+func (l *lab) close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	var err error
+	if l.rm != nil {
+		err = cmp.Or(l.killAll(ctx), l.systems.RemoveAll(ctx, l.remote))
+		l.rm.Close()
+		_ = l.systems.Close()
+	}
+	if l.ownCluster {
+		err = cmp.Or(err, l.deploy(ctx, "down"))
+	}
+	if err := cmp.Or(err, os.RemoveAll(l.scratch)); err != nil {
+		log.Printf("clearing up: %v", err)
+	}
+}
+
+func (l *lab) newUser() user {
+	l.users++
+	name := fmt.Sprint("user-", l.users)
+	return user{cache: filepath.Join(l.scratch, name), staging: *l.remote.JoinPath(name)}
+}
+
+func (l *lab) forget(ctx context.Context, who user) {
+	_ = l.systems.RemoveAll(ctx, who.staging) // close tries again
+}
+
+func (l *lab) sparkArchive() string { return l.remote.JoinPath("spark-jars.zip").String() }
+
+// uploadSparkArchive makes a spark.yarn.archive at its best: not compressed, and public, so that nodes keep it.
+func (l *lab) uploadSparkArchive(ctx context.Context) error {
+	local := filepath.Join(l.scratch, "spark-jars.zip")
+	jars, _ := filepath.Glob(filepath.Join(l.spark, "jars", "*.jar"))
+	arguments := []string{"c0Mf", local}
+	for _, jar := range jars {
+		arguments = append(arguments, "-C", filepath.Dir(jar), filepath.Base(jar))
+	}
+	if err := jdk(ctx, "jar", arguments...); err != nil {
+		return err
+	}
+	_, err := l.hdfs.WriteFile(ctx, l.remote.JoinPath(filepath.Base(local)).Path, 0, func(w io.Writer) error {
+		file, err := os.Open(local)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(w, file)
+		return cmp.Or(err, file.Close())
+	})
+	return cmp.Or(err, os.Remove(local))
+}
+
+// command leaves out whatever could name a cluster or settings of the developer's.
+func (l *lab) command(ctx context.Context, c *contender, who user, extra ...string) *exec.Cmd {
+	arguments := l.arguments(c, who, extra...)
+	cmd := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
+	cmd.Dir, cmd.Env = l.scratch, []string{
+		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + os.Getenv("JAVA_HOME"), "HOME=" + l.scratch, "XDG_CACHE_HOME=" + who.cache,
+		"LANG=C.UTF-8", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_HOME=" + l.spark, "SPARK_CONF_DIR=" + filepath.Join(l.scratch, "conf"),
+		"HADOOP_CONF_DIR=" + filepath.Join(l.cluster, "conf"),
+	}
+	return cmd
+}
+
+// alive returns the lab's applications that have not ended. A training is known by its staging folder.
+func (l *lab) alive(ctx context.Context) ([]yarn.Report, error) {
+	reports, err := l.rm.List(ctx, rmclient.Filter{})
+	return slices.DeleteFunc(reports, func(r yarn.Report) bool {
+		if r.State.Ended() || r.Type != spark.TrainingType {
+			return r.State.Ended() || r.Name != l.tag
+		}
+		staged, _ := l.systems.Glob(ctx, spark.StagingDir(*l.remote.JoinPath("*", l.userName), r.ID))
+		return len(staged) == 0
+	}), err
+}
+
+func (l *lab) killAll(ctx context.Context) error {
+	return await(ctx, "the applications to end", func() (bool, error) {
+		alive, err := l.alive(ctx)
+		for _, report := range slices.Backward(alive) { // or each would start as the one before it ends
+			err = cmp.Or(err, l.rm.Kill(ctx, report.ID, "The benchmark has no more use for it."))
+		}
+		return len(alive) == 0, err
+	})
+}
+
+// lastLogs returns the log folders of the containers of the lab's latest job.
+func (l *lab) lastLogs(ctx context.Context) []string {
+	reports, _ := l.rm.List(ctx, rmclient.Filter{})
+	for _, report := range slices.Backward(reports) {
+		if report.Name == l.tag {
+			folders, _ := filepath.Glob(filepath.Join(l.cluster, "nm*", "logs", report.ID.String(), "container_*"))
+			return folders
+		}
+	}
+	return nil
+}
+
+// driverOutput is that of the latest job in cluster mode.
+func (l *lab) driverOutput(ctx context.Context) (output string) {
+	for _, folder := range l.lastLogs(ctx) {
+		if strings.HasSuffix(folder, "_000001") {
+			output = contentOf(filepath.Join(folder, "stdout"))
+		}
+	}
+	return output
+}
+
+func await(ctx context.Context, what string, done func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("wait for %s: %w", what, ctx.Err())
+		}
+	}
+}

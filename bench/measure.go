@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A sample is one run.
+type sample struct {
+	// cpu is the whole machine's, and query is what the long job says of itself.
+	wall, cpu, query time.Duration
+	// peakBytes and writtenBytes are the submitter's. It writes to HDFS, to YARN and to its own output.
+	peakBytes, writtenBytes int64
+	stdout                  string
+}
+
+const lookEvery = 50 * time.Millisecond
+
+func measure(ctx context.Context, cmd *exec.Cmd) (s sample, err error) {
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	busyBefore, began := machineCPU(), time.Now()
+	if err := cmd.Start(); err != nil {
+		return s, err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	process := fmt.Sprintf("/proc/%d/", cmd.Process.Pid)
+	for looks := time.Tick(lookEvery); ; {
+		select {
+		case <-looks:
+			s.peakBytes = max(s.peakBytes, numberAfter("VmHWM:", contentOf(process+"status"))<<10)
+			s.writtenBytes = max(s.writtenBytes, numberAfter("wchar:", contentOf(process+"io")))
+		case err := <-exited:
+			s.wall, s.cpu, s.stdout = time.Since(began), machineCPU()-busyBefore, stdout.String()
+			if err != nil && ctx.Err() == nil {
+				err = fmt.Errorf("%v: %w\n%s", cmd, err, stderr.String()[max(0, stderr.Len()-2000):])
+			}
+			return s, err
+		}
+	}
+}
+
+// machineCPU is the time for which all cores together have been busy.
+func machineCPU() (busy time.Duration) {
+	const tick = 10 * time.Millisecond
+	var user, nice, system, idle, wait, irq, softIRQ time.Duration
+	_, _ = fmt.Sscanf(contentOf("/proc/stat"), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &wait, &irq, &softIRQ)
+	return (user + nice + system + irq + softIRQ) * tick
+}
+
+// awaitQuiet lets the cluster clear up after a job, and returns the CPU time that this took.
+func awaitQuiet(ctx context.Context) (busy time.Duration) {
+	const span, spans = 500 * time.Millisecond, 20
+	for range spans {
+		before := machineCPU()
+		select {
+		case <-time.After(span):
+		case <-ctx.Done():
+			return busy
+		}
+		used := machineCPU() - before
+		if busy += used; used < span/4 {
+			break
+		}
+	}
+	return busy
+}
+
+func queryTime(output string) (time.Duration, error) {
+	if milliseconds := numberAfter("query milliseconds", output); milliseconds > 0 {
+		return time.Duration(milliseconds) * time.Millisecond, nil
+	}
+	return 0, fmt.Errorf("the job printed no time: %q", output)
+}
+
+func describeMachine() string {
+	model := "unknown processor"
+	if m := regexp.MustCompile(`model name\s*: (.*)`).FindStringSubmatch(contentOf("/proc/cpuinfo")); m != nil {
+		model = m[1]
+	}
+	return fmt.Sprintf("%d cores (%s), %d GB of memory", runtime.NumCPU(), model, numberAfter("MemTotal:", contentOf("/proc/meminfo"))>>20)
+}
+
+// numberAfter returns 0 if the text has no such label.
+func numberAfter(label, text string) int64 {
+	_, rest, _ := strings.Cut(text, label)
+	word, _, _ := strings.Cut(strings.TrimSpace(strings.ReplaceAll(rest, "\n", " ")), " ")
+	number, _ := strconv.ParseInt(word, 10, 64)
+	return number
+}
+
+// contentOf returns "" for a file that is gone, as those of a process soon are.
+func contentOf(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A contender is one way to run a job. It has no settings but those that its name calls for.
+type contender struct {
+	name string
+	// stock is Spark's own spark-submit, and tuned gives that Spark's jars in HDFS.
+	stock, tuned bool
+	flags        string
+	// heavy runs the long query in place of Pi.
+	heavy bool
+	// cold starts each run with empty caches.
+	cold bool
+}
+
+const (
+	inCluster = "--master yarn --deploy-mode cluster"
+	asClient  = "--master yarn --deploy-mode client"
+	noWait    = inCluster + " --conf spark.yarn.submit.waitAppCompletion=false"
+)
+
+var (
+	bobbinCluster = &contender{name: "Bobbin", flags: inCluster}
+	bobbinShort   = &contender{name: "Bobbin, short job", flags: inCluster + " --short-job"}
+	bobbinClient  = &contender{name: "Bobbin, client mode", flags: asClient}
+	bobbinNoWait  = &contender{name: "Bobbin, not waiting", flags: noWait}
+	bobbinCold    = &contender{name: "Bobbin, cold", flags: inCluster, cold: true}
+	bobbinSQL     = &contender{name: "Bobbin, query", flags: inCluster, heavy: true}
+
+	stockDefaults = &contender{name: "stock defaults", stock: true, flags: inCluster}
+	stockTuned    = &contender{name: "tuned stock", stock: true, tuned: true, flags: inCluster}
+	stockClient   = &contender{name: "tuned stock, client mode", stock: true, tuned: true, flags: asClient}
+	stockNoWait   = &contender{name: "tuned stock, not waiting", stock: true, tuned: true, flags: noWait}
+	stockSQL      = &contender{name: "tuned stock, query", stock: true, tuned: true, flags: inCluster, heavy: true}
+	stockLocal    = &contender{name: "stock local[2]", stock: true, flags: "--master local[2]"}
+)
+
+// race runs the rows' contenders in turn, round after round.
+func race(ctx context.Context, o options, rows []row) (map[*contender][]sample, error) {
+	var contenders []*contender
+	for _, r := range rows {
+		for _, c := range []*contender{r.bobbin, r.peer} {
+			if !slices.Contains(contenders, c) {
+				contenders = append(contenders, c)
+			}
+		}
+	}
+	l, err := openLab(ctx, o, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer l.close(ctx)
+	if err := l.warmUp(ctx, contenders); err != nil {
+		return nil, fmt.Errorf("warm up: %w", err)
+	}
+	samples := map[*contender][]sample{}
+	for round := range o.rounds {
+		for _, c := range contenders {
+			if c.heavy && round%3 != 0 {
+				continue
+			}
+			s, err := l.runOnce(ctx, c)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.name, err)
+			}
+			log.Printf("round %d, %s: %.2f s, %.1f s of CPU", round+1, c.name, s.wall.Seconds(), s.cpu.Seconds())
+			samples[c] = append(samples[c], s)
+		}
+	}
+	return samples, nil
+}
+
+// warmUp fills the caches that the contenders would have on any day but their first.
+func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
+	if slices.ContainsFunc(contenders, func(c *contender) bool { return c.tuned }) {
+		log.Print("warming up tuned stock")
+		if err := l.uploadSparkArchive(ctx); err != nil {
+			return err
+		}
+		if _, err := l.runOnce(ctx, stockTuned); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(contenders, func(c *contender) bool { return !c.stock && !c.cold }) {
+		return nil
+	}
+	log.Print("warming up Bobbin")
+	if err := l.train(ctx, slices.Contains(contenders, bobbinClient)); err != nil {
+		return err
+	}
+	_, err := l.runOnce(ctx, bobbinCluster) // the node fetches the archive
+	return err
+}
+
+// train runs a first job, and waits for the class-data archives that follow it.
+func (l *lab) train(ctx context.Context, client bool) error {
+	first := bobbinCluster
+	if client {
+		first = bobbinClient
+	}
+	if _, err := measure(ctx, l.command(ctx, first, l.warm)); err != nil {
+		return err
+	}
+	return await(ctx, "the class-data archives", func() (bool, error) {
+		made, _ := filepath.Glob(filepath.Join(l.warm.cache, "bobbin", "classes", "*", "classes.jsa"))
+		alive, err := l.alive(ctx)
+		return len(alive) == 0 && (len(made) > 0 || !client), err
+	})
+}
+
+// runOnce leaves the cluster as idle as it found it.
+func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
+	who := l.warm
+	if c.cold {
+		who = l.newUser()
+		defer l.forget(ctx, who)
+	}
+	s, err := measure(ctx, l.command(ctx, c, who))
+	if err != nil {
+		return s, err
+	}
+	// That is a job which was not waited for, or the training after a cold one.
+	if err := l.killAll(ctx); err != nil {
+		return s, err
+	}
+	s.cpu += awaitQuiet(ctx)
+	if c.heavy {
+		s.query, err = queryTime(l.driverOutput(ctx))
+	} else if c.flags != noWait && !strings.Contains(s.stdout+l.driverOutput(ctx), "Pi is roughly 3.1") {
+		err = fmt.Errorf("the job printed no result: %q", s.stdout)
+	}
+	return s, err
+}
+
+func (l *lab) arguments(c *contender, who user, extra ...string) []string {
+	arguments := slices.Concat([]string{l.bobbin, "submit"}, strings.Fields(c.flags), extra)
+	if c.stock {
+		arguments = append([]string{filepath.Join(l.spark, "bin", "spark-submit")}, arguments[2:]...)
+	}
+	if c.tuned {
+		arguments = append(arguments, "--conf", "spark.yarn.archive="+l.sparkArchive())
+	}
+	arguments = append(arguments, "--name", l.tag, "--conf", "spark.yarn.stagingDir="+who.staging.String())
+	if c.heavy {
+		return append(arguments, "--class", "Heavy", l.jobs, strconv.FormatInt(l.sqlRows, 10))
+	}
+	return append(arguments, "--class", "Pi", l.jobs)
+}

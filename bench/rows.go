@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A row compares one quantity of two contenders. Rows share their contenders' runs.
+type row struct {
+	name, title  string
+	bobbin, peer *contender
+	quantity     quantity
+	// leastRatio is the target for the peer's median over Bobbin's, and most for Bobbin's own. Zero is none.
+	leastRatio, most float64
+}
+
+type quantity struct {
+	format string
+	of     func(sample) float64
+}
+
+var (
+	wall    = quantity{"%.2f s", func(s sample) float64 { return s.wall.Seconds() }}
+	cpu     = quantity{"%.1f s", func(s sample) float64 { return s.cpu.Seconds() }}
+	query   = quantity{"%.1f s", func(s sample) float64 { return s.query.Seconds() }}
+	memory  = quantity{"%.1f MB", func(s sample) float64 { return float64(s.peakBytes) / (1 << 20) }}
+	written = quantity{"%.0f KB", func(s sample) float64 { return float64(s.writtenBytes) / (1 << 10) }}
+)
+
+var rows = []row{
+	{"defaults", "Command to exit, cluster mode", bobbinCluster, stockDefaults, wall, 3, 0},
+	{"tuned", "Command to exit, cluster mode", bobbinCluster, stockTuned, wall, 2.3, 0},
+	{"client", "Command to exit, client mode", bobbinClient, stockClient, wall, 1.8, 0},
+	{"cpu", "Machine CPU time of a job", bobbinCluster, stockTuned, cpu, 2, 0},
+	{"submit", "Submit without waiting", bobbinNoWait, stockNoWait, wall, 30, 0},
+	{"memory", "A waiting submitter's peak memory", bobbinCluster, stockTuned, memory, 0, 25},
+	{"upload", "Bytes sent by a repeated job", bobbinCluster, stockTuned, written, 0, 200},
+	{"cold", "First job ever, all caches cold", bobbinCold, stockDefaults, wall, 1, 0},
+	{"sql", "A long query, after start-up", bobbinSQL, stockSQL, query, 1, 0},
+	{"short", "Command to exit, with --short-job", bobbinShort, stockTuned, wall, 3.2, 0},
+	{"local", "Command to exit, with --short-job", bobbinShort, stockLocal, wall, 0, 0},
+}
+
+// table is in Markdown, for docs/performance.md.
+func table(rows []row, samples map[*contender][]sample) string {
+	var text strings.Builder
+	text.WriteString("| Row | Measure | Against | Bobbin | Peer | Ratio | Target |\n|---|---|---|---|---|---|---|\n")
+	for _, r := range rows {
+		ours, theirs := r.quantity.median(samples[r.bobbin]), r.quantity.median(samples[r.peer])
+		fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %.2f | %s |\n", r.name, r.title, r.peer.name,
+			fmt.Sprintf(r.quantity.format, ours), fmt.Sprintf(r.quantity.format, theirs), theirs/ours, r.verdict(ours, theirs))
+	}
+	return text.String()
+}
+
+func (r row) verdict(ours, theirs float64) string {
+	word := map[bool]string{true: "met", false: "missed"}
+	switch {
+	case r.leastRatio > 0:
+		return fmt.Sprintf("%g: %s", r.leastRatio, word[theirs/ours >= r.leastRatio])
+	case r.most > 0:
+		return fmt.Sprintf(r.quantity.format+": %s", r.most, word[ours <= r.most])
+	}
+	return ""
+}
+
+func (q quantity) median(samples []sample) float64 {
+	values := make([]float64, len(samples))
+	for i, s := range samples {
+		values[i] = q.of(s)
+	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}

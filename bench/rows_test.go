@@ -1,0 +1,31 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestTableJudgesMedians(t *testing.T) {
+	took := func(seconds ...time.Duration) (samples []sample) {
+		for _, s := range seconds {
+			samples = append(samples, sample{wall: s * time.Second, peakBytes: int64(s) << 20})
+		}
+		return samples
+	}
+	got := table(rows, map[*contender][]sample{
+		bobbinCluster: took(90, 10, 9), stockDefaults: took(29, 31), stockTuned: took(22),
+		bobbinClient: took(1), stockClient: took(1), bobbinNoWait: took(1), stockNoWait: took(1), bobbinCold: took(1),
+		bobbinSQL: took(1), stockSQL: took(1), bobbinShort: took(5), stockLocal: took(4),
+	})
+	for _, want := range []string{
+		"| stock defaults | 10.00 s | 30.00 s | 3.00 | 3: met |",
+		"| tuned stock | 10.00 s | 22.00 s | 2.20 | 2.3: missed |",
+		"| tuned stock | 10.0 MB | 22.0 MB | 2.20 | 25.0 MB: met |",
+		"| stock local[2] | 5.00 s | 4.00 s | 0.80 |  |",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the table lacks %q:\n%s", want, got)
+		}
+	}
+}
