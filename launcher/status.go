@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/spark/verdict"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -61,7 +62,7 @@ func statusOf(report yarn.Report) Status {
 	if !report.State.Ended() || (report.State == yarn.StateFinished && report.FinalStatus == yarn.StatusSucceeded) {
 		return status
 	}
-	status.ExitCode, status.Cause = 1, report.Diagnostics
+	status.ExitCode, status.Cause = 1, verdict.OfYARN(report.Diagnostics)
 	if code, cause, ok := am.ParseDiagnostics(report.Diagnostics); ok && code != 0 {
 		status.ExitCode, status.Cause = code, cause
 	}

@@ -5,10 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/bobbin/bobbin/internal/spark/verdict"
 )
 
 const (
-	tailBytes = 16 << 10
+	// tailBytes has room for a traceback with several of the JVM's traces within it.
+	tailBytes = 256 << 10
 	tailLines = 10
 )
 
@@ -22,7 +25,7 @@ func (c *Container) evidence(explained bool) string {
 		return section("stderr", lastLines(stderr, tailLines)) + section("stdout", lastLines(stdout, tailLines))
 	case c.args.PyFile != "" || c.args.RFile != "":
 		// Spark sends both of the interpreter's streams to stdout.
-		if traceback := lastTraceback(stdout); traceback != "" {
+		if traceback := verdict.LastTraceback(stdout); traceback != "" {
 			return traceback
 		}
 		return section("output", lastLines(stdout, tailLines))
@@ -35,24 +38,6 @@ func section(stream, lines string) string {
 		return ""
 	}
 	return "The driver's " + stream + " ends with:\n" + lines + "\n"
-}
-
-// lastTraceback returns Python's output from the last traceback on, with those that it is chained to.
-func lastTraceback(output string) string {
-	const opening = "Traceback (most recent call last):"
-	start := strings.LastIndex(output, opening)
-	if start < 0 {
-		return ""
-	}
-	for {
-		before := strings.TrimRight(output[:start], "\n")
-		chained := strings.HasSuffix(before, "the following exception:") || strings.HasSuffix(before, "another exception occurred:")
-		earlier := strings.LastIndex(before, opening)
-		if !chained || earlier < 0 {
-			return strings.TrimRight(output[start:], "\n")
-		}
-		start = earlier
-	}
 }
 
 func lastLines(text string, n int) string {

@@ -1,8 +1,42 @@
 package spark
 
-import "github.com/bobbin/bobbin/am"
+import (
+	"maps"
+	"os"
+
+	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/spark/verdict"
+)
 
 // Verdict words a failure for the job's user.
 func (c *Container) Verdict(result am.Result) am.Verdict {
-	return am.Verdict{Cause: result.Cause}
+	job := verdict.Job{ID: c.attempt.Application, Secrets: c.secrets(), Interpreters: map[string]string{}}
+	if dir := c.env["PWD"]; dir != "" && !c.clientMode() {
+		job.Files = os.DirFS(dir)
+	}
+	// Where two name the same program, the one that Spark prefers comes last.
+	for _, variable := range []string{"PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON"} {
+		job.Interpreters[c.env[variable]] = variable
+	}
+	for _, key := range []string{"spark.pyspark.python", "spark.pyspark.driver.python"} {
+		job.Interpreters[c.settings[key]] = key
+	}
+	cause, permanent := verdict.Of(result.Cause, job)
+	return am.Verdict{Cause: cause, Permanent: permanent}
+}
+
+func (c *Container) secrets() verdict.Secrets {
+	named := map[string]string{}
+	maps.Copy(named, c.env)
+	maps.Copy(named, c.settings)
+	// These have the word in their names, and hold no secret.
+	delete(named, "HADOOP_TOKEN_FILE_LOCATION")
+	delete(named, "spark.redaction.regex")
+	// The submitter puts these into the site, from its own environment.
+	for _, key := range []string{"fs.s3a.access.key", "fs.s3a.secret.key", "fs.s3a.session.token"} {
+		if value, _ := c.Hadoop.Get(key); value != "" {
+			named[key] = value
+		}
+	}
+	return verdict.NewSecrets(c.settings["spark.redaction.regex"], c.settings["spark.redaction.string.regex"], named, c.args.Args)
 }

@@ -1,0 +1,62 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	tracebackOpening = "Traceback (most recent call last):"
+	// interpreterExited is how the bridge tells of a Python or R program's failure.
+	interpreterExited = "User application exited with status "
+)
+
+// LastTraceback returns Python's output from the last traceback on, with those that it is chained to.
+// A worker's, which comes within the message of the driver's, does not count as one.
+func LastTraceback(output string) string {
+	output = "\n" + output
+	start := strings.LastIndex(output, "\n"+tracebackOpening)
+	if start < 0 {
+		return ""
+	}
+	for {
+		before := strings.TrimRight(output[:start], "\n")
+		chained := slices.ContainsFunc([]string{"the following exception:", "another exception occurred:", "see the stack trace below."},
+			func(link string) bool { return strings.HasSuffix(before, link) })
+		earlier := strings.LastIndex(before, "\n"+tracebackOpening)
+		if !chained || earlier < 0 {
+			return strings.Trim(output[start:], "\n")
+		}
+		start = earlier
+	}
+}
+
+var (
+	containerDir = regexp.MustCompile(`File "[^"\n]*/container_(?:e\d+_)?\d+_\d+_\d+_\d+/`)
+	libraryFrame = regexp.MustCompile(`^  File "[^"]*\b(?:pyspark|py4j)/`)
+)
+
+// shortTraceback keeps Python's order, with the root last. It drops the frames
+// of PySpark and of the JVM, and the causes that only repeat a message.
+func shortTraceback(text string) string {
+	_, text, _ = strings.Cut(text, "\n")
+	var (
+		lines     []string
+		inLibrary bool
+	)
+	for _, line := range linesOf(containerDir.ReplaceAllString(text, `File "`)) {
+		inLibrary = libraryFrame.MatchString(line) || (inLibrary && strings.HasPrefix(line, "    "))
+		if !inLibrary && !framePattern.MatchString(line) && line != "Driver stacktrace:" {
+			lines = append(lines, line)
+		}
+	}
+	causes := strings.Split(strings.Join(lines, "\n"), "\n"+causedBy)
+	text = causes[0]
+	for _, cause := range causes[1:] {
+		if !strings.Contains(text, cause) {
+			text += "\n" + causedBy + cause
+		}
+	}
+	return text
+}

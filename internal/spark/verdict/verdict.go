@@ -1,0 +1,120 @@
+// Package verdict cuts what a failed Spark job leaves behind (stack traces, tracebacks,
+// YARN's diagnostics) down to a few lines that name the cause and, where it can, the fix.
+package verdict
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Job is what is known of a job besides its failure.
+type Job struct {
+	ID      yarn.ApplicationID
+	Secrets Secrets
+	// Files is the driver's working directory, or nil if the driver ran elsewhere.
+	Files fs.FS
+	// Interpreters maps a program's path to the setting that names it.
+	Interpreters map[string]string
+}
+
+// Of rewords the cause that an attempt has recorded. permanent says that another attempt would fail alike.
+func Of(cause string, job Job) (text string, permanent bool) {
+	if text, ok := missingInterpreter(cause, job); ok {
+		return tidy(job.Secrets.Hide(text)), true
+	}
+	// Secrets go first, as a cut could leave a part of one.
+	text = condenseExits(job.Secrets.Hide(cause))
+	if strings.Contains(text, "\n"+tracebackOpening) && strings.HasPrefix(text, interpreterExited) {
+		text = shortTraceback(text)
+	} else {
+		text = rootFirst(text)
+	}
+	return strings.Join(append([]string{tidy(text)}, advice(cause, job.ID)...), "\n"), false
+}
+
+var (
+	lostExecutor = regexp.MustCompile(`(?:the last to fail was executor |ExecutorLostFailure \(executor )(\d+)`)
+	heapFull     = regexp.MustCompile(`OutOfMemoryError: (?:Java heap space|GC overhead limit)`)
+)
+
+// advice adds what the cause does not say by itself.
+func advice(cause string, id yarn.ApplicationID) []string {
+	var lines []string
+	const killed = "Where cgroups enforce memory, that is how a container over its limit ends: raise spark.%s.memoryOverhead."
+	lost := lostExecutor.FindStringSubmatch(cause)
+	switch onExecutor := lost != nil || strings.Contains(cause, "Lost task"); {
+	case heapFull.MatchString(cause) && !onExecutor:
+		lines = append(lines, "The driver's heap was full: raise spark.driver.memory.")
+	case heapFull.MatchString(cause) && !strings.Contains(cause, "raise spark.executor.memory"):
+		lines = append(lines, "An executor's heap was full: raise spark.executor.memory.")
+	case strings.HasPrefix(cause, "The driver was ended by signal 9 "):
+		lines = append(lines, "Something killed the driver. "+fmt.Sprintf(killed, "driver"))
+	case onExecutor && strings.Contains(cause, "exited with status 137"):
+		lines = append(lines, "Something killed the executor. "+fmt.Sprintf(killed, "executor"))
+	}
+	if lost != nil {
+		lines = append(lines, fmt.Sprintf("Its log: bobbin logs %v --executor %s --stderr", id, lost[1]))
+	}
+	return lines
+}
+
+const (
+	maxLines      = 40
+	maxLineLength = 1000
+)
+
+// tidy bounds a text, and spells out control characters, since Hadoop's tools print diagnostics as they are.
+func tidy(text string) string {
+	lines := abridge(linesOf(text), maxLines)
+	for i, line := range lines {
+		if len(line) > maxLineLength {
+			line = line[:maxLineLength/2] + " [...] " + line[len(line)-maxLineLength/2:]
+		}
+		var out strings.Builder
+		for _, r := range line {
+			if unicode.IsControl(r) && r != '\t' {
+				out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			} else {
+				out.WriteRune(r)
+			}
+		}
+		lines[i] = out.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// linesOf leaves out blank lines, and blanks at the ends of lines.
+func linesOf(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRightFunc(line, unicode.IsSpace); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// abridge cuts the middle.
+func abridge(lines []string, most int) []string {
+	if len(lines) <= most {
+		return lines
+	}
+	head := most / 2
+	tail := lines[len(lines)-(most-head-1):]
+	return append(append(lines[:head:head], fmt.Sprintf("[%d more lines]", len(lines)-most+1)), tail...)
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
