@@ -28,7 +28,7 @@ func run() int {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
-		submitCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(),
+		submitCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(), doctorCommand(),
 		shimCommand(), sparkSubmitCommand(), attachCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {

@@ -1,0 +1,66 @@
+package spark
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+)
+
+// Installation is the Spark on this machine.
+type Installation struct {
+	Home, Version string
+	// OldestJava and NewestJava are the major versions that it runs on. NewestJava is 0 if no limit is known.
+	OldestJava, NewestJava int
+}
+
+// FindInstallation fails if there is no Spark, or one that Bobbin cannot work with.
+func FindInstallation(ctx context.Context, env Env) (Installation, error) {
+	home, err := FindHome(ctx, env)
+	if err != nil {
+		return Installation{}, err
+	}
+	r, err := installedRelease(home)
+	if err != nil {
+		return Installation{}, err
+	}
+	found := Installation{Home: home, Version: r.version, OldestJava: 8}
+	switch {
+	case r.atLeast(4, 0):
+		found.OldestJava = 17
+	case !r.atLeast(3, 3):
+		found.NewestJava = 11
+	}
+	return found, nil
+}
+
+var javaBanner = regexp.MustCompile(`version "(?:1\.)?(\d{1,3})`)
+
+// FindJava runs the Java that a driver on this machine would get, and returns its path and major version.
+func FindJava(ctx context.Context, env Env) (program string, major int, err error) {
+	program = "java"
+	if home := env["JAVA_HOME"]; home != "" {
+		program = filepath.Join(home, "bin", "java")
+	}
+	cmd := exec.CommandContext(ctx, program, "-XX:-UsePerfData", "-version")
+	cmd.Env = env.Pairs()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return program, 0, err
+	}
+	m := javaBanner.FindSubmatch(output)
+	if m == nil {
+		return program, 0, fmt.Errorf("%s -version names no version", program)
+	}
+	major, _ = strconv.Atoi(string(m[1])) // at most three digits
+	return cmd.Path, major, nil
+}
+
+// Queue returns the queue of a job that names none itself.
+func (d *Defaults) Queue() string { return cmp.Or(d.job.Queue(), "default") }
+
+// AMDir returns the folder of the ApplicationMasters' binaries, if the settings name one.
+func (d *Defaults) AMDir() string { return d.job.text("spark.bobbin.amDir") }
