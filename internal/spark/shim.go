@@ -12,6 +12,8 @@ import (
 // shimStockLink leads from a shim to the Spark that it stands for.
 const shimStockLink = ".stock-spark"
 
+const shimScriptHead = "#!/bin/sh\n# Made by `bobbin shim`.\n"
+
 // MakeShim makes dir a SPARK_HOME whose spark-submit runs the program bobbin.
 // All else in it leads to the Spark in home. An earlier shim in dir is brought up to date.
 func MakeShim(dir, home, bobbin string) error {
@@ -25,6 +27,10 @@ func MakeShim(dir, home, bobbin string) error {
 	if err != nil {
 		return err
 	}
+	if strings.HasPrefix(dir, filepath.Clean(home)+"/") {
+		return fmt.Errorf("%s is inside Spark's own folder; name one beside it", dir)
+	}
+	former, _ := os.Readlink(filepath.Join(dir, shimStockLink))
 	if err := claimShim(dir); err != nil {
 		return err
 	}
@@ -48,7 +54,33 @@ func MakeShim(dir, home, bobbin string) error {
 		}
 	}
 	scripts["bin/spark-submit"] = shimScript(dir, shellQuote(bobbin)+" spark-submit")
-	return writeShim(dir, links, scripts)
+	if err := writeShim(dir, links, scripts); err != nil || former == "" {
+		return err
+	}
+	return pruneShim(dir, former, func(name string) bool { return links[name] != "" || scripts[name] != "" })
+}
+
+// pruneShim removes what an earlier shim for the Spark in former had, and this one does not.
+func pruneShim(dir, former string, wanted func(name string) bool) error {
+	top, errTop := fs.Glob(os.DirFS(dir), "*")
+	programs, errBin := fs.Glob(os.DirFS(dir), "bin/*")
+	err := errors.Join(errTop, errBin)
+	for _, name := range append(top, programs...) {
+		path := filepath.Join(dir, name)
+		if target, _ := os.Readlink(path); !wanted(name) && (target == filepath.Join(former, name) || isShimScript(path)) {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}
+
+func isShimScript(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<16 {
+		return false
+	}
+	content, _ := os.ReadFile(path)
+	return strings.HasPrefix(string(content), shimScriptHead)
 }
 
 // claimShim makes the folder, unless that would mix the shim with somebody's files.
@@ -65,7 +97,7 @@ func claimShim(dir string) error {
 
 // shimScript is a file and not a link, because some callers resolve links before they run a program.
 func shimScript(dir, command string) string {
-	return "#!/bin/sh\n# Made by `bobbin shim`.\nexport SPARK_HOME=" + shellQuote(dir) + "\nexec " + command + " \"$@\"\n"
+	return shimScriptHead + "export SPARK_HOME=" + shellQuote(dir) + "\nexec " + command + " \"$@\"\n"
 }
 
 func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
