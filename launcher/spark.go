@@ -5,26 +5,43 @@ import (
 	"errors"
 
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/yarn"
 )
 
-// SparkJob describes a Spark application as spark-submit's arguments do.
+// SparkJob describes a Spark application as spark-submit's arguments do. Only File is required.
 type SparkJob struct {
 	// File is the application's jar or Python file: a path or a URL.
 	File string
 	// Class is the main class, if the jar's manifest is not to name it.
 	Class string
 	Args  []string
-	// Settings are Spark's, such as spark.master, spark.submit.deployMode and spark.jars. They win over files.
+
+	// Name is what YARN and Spark call the job. Like the fields from here to Key, it wins over Settings.
+	Name  string
+	Queue string
+	// Jars, PyFiles, Files and Archives are paths, URLs or globs, each with an optional #name, as for the flags of those names.
+	Jars, PyFiles, Files, Archives []string
+	// Key makes the job run once, however often it is started: StartSpark then
+	// returns the application that runs or has succeeded under the key, if there is one.
+	Key string
+
+	// Settings are Spark's and Bobbin's, such as spark.executor.memory. They win over files.
+	// The master is yarn and the deploy mode is cluster, whatever files say, unless Settings has others.
 	Settings map[string]string
 	// PropertiesFile is read in place of spark-defaults.conf, or with LoadDefaults on top of it.
 	PropertiesFile string
 	LoadDefaults   bool
 	ProxyUser      string
+
 	// LogSettings sends the final settings to the Launcher's log, with secrets hidden.
 	LogSettings bool
 	// StreamOutput says that Wait will be given writers, so that even a driver that fails at once waits
 	// for it to connect. It is the default of the setting spark.bobbin.streamOutput.
 	StreamOutput bool
+	// BeforeSubmit, if set, gets the job's id after all checks and before anything is written. A caller
+	// that records it can find the application even after a crash of its own. An error ends StartSpark.
+	// With a Key, the id stays unused if another application holds the key.
+	BeforeSubmit func(yarn.ApplicationID) error
 }
 
 // NeedsSparkError says that only Spark's own spark-submit can submit a job. Nothing has been submitted.
@@ -39,9 +56,12 @@ func (e *NeedsSparkError) Error() string {
 }
 
 // StartSpark submits a job, and returns once YARN has accepted it. After an
-// error nothing runs and the job's staging folder is gone.
-func (l *Launcher) StartSpark(ctx context.Context, description SparkJob) (*Application, error) {
-	app, err := l.startSpark(ctx, description)
+// error nothing runs and the job's staging folder is gone. ctx bounds only the
+// submission, and the job outlives it.
+//
+// The error may be a [*NeedsSparkError] or an [*github.com/bobbin/bobbin/rmclient.RejectedError].
+func (l *Launcher) StartSpark(ctx context.Context, job SparkJob) (*Application, error) {
+	app, err := l.startSpark(ctx, job)
 	if handover, ok := errors.AsType[*spark.HandoverError](err); ok {
 		return nil, &NeedsSparkError{Reason: handover.Reason, SparkSubmit: handover.SparkSubmit}
 	}
@@ -49,8 +69,15 @@ func (l *Launcher) StartSpark(ctx context.Context, description SparkJob) (*Appli
 }
 
 func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Application, error) {
+	settings, err := spark.Shorthand{
+		Name: description.Name, Queue: description.Queue, RunKey: description.Key,
+		Jars: description.Jars, PyFiles: description.PyFiles, Files: description.Files, Archives: description.Archives,
+	}.Over(description.Settings)
+	if err != nil {
+		return nil, err
+	}
 	job, err := spark.NewJob(ctx, spark.Request{
-		File: description.File, Class: description.Class, Args: description.Args, Settings: description.Settings,
+		File: description.File, Class: description.Class, Args: description.Args, Settings: settings,
 		PropertiesFile: description.PropertiesFile, LoadDefaults: description.LoadDefaults, ProxyUser: description.ProxyUser,
 		StreamOutput: description.StreamOutput,
 	}, l.env)
@@ -66,5 +93,17 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 			l.logf("%s", line)
 		}
 	}
-	return s.start(ctx)
+	if description.BeforeSubmit == nil {
+		return s.start(ctx)
+	}
+	for _, warning := range job.Warnings {
+		l.logf("warning: %s", warning)
+	}
+	if err := s.checkCluster(ctx); err != nil {
+		return nil, err
+	}
+	if err := description.BeforeSubmit(s.id); err != nil {
+		return nil, err
+	}
+	return s.submit(ctx)
 }

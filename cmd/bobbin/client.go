@@ -18,10 +18,6 @@ import (
 
 // clientProcess returns the process of a driver that is to run on this machine, or nil for any other job.
 func clientProcess(ctx context.Context, line spark.CommandLine, env spark.Env) (*spark.Process, error) {
-	env, err := env.WithSparkEnv(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if here, err := spark.RunsHere(ctx, line.Request, env); err != nil || !here {
 		return nil, err
 	}

@@ -36,10 +36,3 @@ PySpark at DIR. Run this again after moving Bobbin, Spark or DIR.`,
 		},
 	}
 }
-
-// sparkSubmitCommand is what a shim's spark-submit runs.
-func sparkSubmitCommand() *cobra.Command {
-	cmd := submitCommand()
-	cmd.Use, cmd.Hidden = "spark-submit", true
-	return cmd
-}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,11 +31,9 @@ func submitCommand() *cobra.Command {
 				_, err := fmt.Print(spark.SubmitUsage)
 				return err
 			case line.Version:
-				return sparkVersion(ctx)
-			case line.Kill != "":
-				return kill(ctx, line.Kill)
-			case line.Status != "":
-				return status(ctx, line.Status)
+				return becomeStock(ctx, []string{"--version"}) // wrappers parse the banner
+			case line.Kill != "" || line.Status != "":
+				return killOrStatus(ctx, line)
 			case line.Mock:
 				return submitToMock(ctx, line)
 			default:
@@ -44,28 +43,61 @@ func submitCommand() *cobra.Command {
 	}
 }
 
-func submitOrHandOver(ctx context.Context, line spark.CommandLine) error {
-	switch driver, err := clientProcess(ctx, line, spark.ParseEnv(os.Environ())); {
-	case err != nil:
-		return err
-	case driver != nil:
-		return become(driver.Command, driver.Env.Pairs())
+// killOrStatus leaves the ids of other cluster managers to Spark, which knows those and not YARN's.
+func killOrStatus(ctx context.Context, line spark.CommandLine) error {
+	switch {
+	case line.Kill != "" && line.Status != "":
+		return errors.New("give either --kill or --status")
+	case line.Settings["spark.master"] != "yarn" && !strings.HasPrefix(line.Kill+line.Status, "application"):
+		return becomeStock(ctx, line.SparkArgs)
+	case line.Kill != "":
+		return kill(ctx, line.Kill)
 	}
-	_, err := submit(ctx, line, launcher.Options{})
+	return status(ctx, line.Status)
+}
+
+func submitOrHandOver(ctx context.Context, line spark.CommandLine) error {
+	env, _, err := settleDestination(ctx, &line)
+	if err != nil {
+		return err
+	}
+	_, err = submit(ctx, line, launcher.Options{Env: env.Pairs()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
-		say("handing this job to Spark's own spark-submit: %s", needsSpark.Reason)
+		say(handOverNote, needsSpark.Reason)
 		return become(append([]string{needsSpark.SparkSubmit}, line.SparkArgs...), os.Environ())
 	}
 	return err
 }
 
-// sparkVersion leaves the banner to Spark, since wrappers parse it.
-func sparkVersion(ctx context.Context) error {
+const handOverNote = "handing this job to Spark's own spark-submit: %s"
+
+// settleDestination replaces this process with the driver if that is to run here. For any other job
+// it writes the master and deploy mode into line, since spark-submit's defaults are not StartSpark's.
+func settleDestination(ctx context.Context, line *spark.CommandLine) (spark.Env, spark.Caller, error) {
+	env, err := spark.ParseEnv(os.Environ()).WithSparkEnv(ctx)
+	if err != nil {
+		return nil, spark.Caller{}, err
+	}
+	switch driver, err := clientProcess(ctx, *line, env); {
+	case err != nil:
+		return nil, spark.Caller{}, err
+	case driver != nil:
+		return nil, spark.Caller{}, become(driver.Command, driver.Env.Pairs())
+	}
+	caller, err := spark.ReadCaller(ctx, line.Request, env)
+	if err == nil {
+		line.Settings = caller.Pin(line.Settings)
+	}
+	return env, caller, err
+}
+
+// becomeStock replaces this process with Spark's own spark-submit.
+func becomeStock(ctx context.Context, args []string) error {
 	home, err := spark.FindHome(ctx, spark.ParseEnv(os.Environ()))
 	if err != nil {
 		return err
 	}
-	return become([]string{spark.SubmitScript(home), "--version"}, os.Environ())
+	return become(append([]string{spark.SubmitScript(home)}, args...), os.Environ())
 }
 
 // become replaces this process with a program. It returns only if that fails.
@@ -85,11 +117,9 @@ func submit(ctx context.Context, line spark.CommandLine, options launcher.Option
 		return launcher.Status{}, err
 	}
 	defer l.Close()
-	app, err := l.StartSpark(ctx, launcher.SparkJob{
-		File: line.File, Class: line.Class, Args: line.Args, Settings: line.Settings,
-		PropertiesFile: line.PropertiesFile, LoadDefaults: line.LoadDefaults, ProxyUser: line.ProxyUser, LogSettings: line.Verbose,
-		StreamOutput: true,
-	})
+	job := sparkJobOf(line)
+	job.StreamOutput = true
+	app, err := l.StartSpark(ctx, job)
 	if err != nil {
 		return launcher.Status{}, err
 	}
@@ -101,4 +131,11 @@ func submit(ctx context.Context, line spark.CommandLine, options launcher.Option
 		sayLeft(app.ID(), err)
 	}
 	return final, err
+}
+
+func sparkJobOf(line spark.CommandLine) launcher.SparkJob {
+	return launcher.SparkJob{
+		File: line.File, Class: line.Class, Args: line.Args, Settings: line.Settings,
+		PropertiesFile: line.PropertiesFile, LoadDefaults: line.LoadDefaults, ProxyUser: line.ProxyUser, LogSettings: line.Verbose,
+	}
 }
