@@ -1,0 +1,34 @@
+// Package launcher submits Spark jobs to YARN and follows them. It is the
+// counterpart of Java's SparkLauncher, but starts no spark-submit: one
+// process can follow a thousand jobs over one connection to the ResourceManager.
+//
+// Make one [Launcher] with [New], and share it. [Launcher.StartSpark] submits a
+// [SparkJob] in cluster mode and returns an [Application], which is the handle:
+//
+//	SparkAppHandle           Application
+//	getAppId                 ID
+//	getState                 Status
+//	addListener              Wait, with WaitOptions.OnChange
+//	redirectOutput           Wait, with WaitOptions.Stdout and Stderr; or Logs
+//	stop                     Stop
+//	kill                     Kill, which ends the application and not just a submitter
+//	disconnect               cancel the context of Wait
+//
+// A job that fails is a result and not an error: Wait returns a [Status] with its
+// ExitCode and Cause. An error means that the outcome is not known.
+//
+// # What it needs
+//
+// As for spark-submit, HADOOP_CONF_DIR names the cluster and SPARK_HOME the
+// Spark, and spark-defaults.conf and spark-env.sh are read. Bobbin's program am
+// is shipped with each job. Put it beside your own program, or name its folder
+// in the setting spark.bobbin.amDir. Its version must be that of this module.
+//
+// # Contexts and restarts
+//
+// A context bounds a call and never the job, unless the job has the setting
+// spark.bobbin.killOnExit. A program that restarts finds its jobs again with
+// [Launcher.Application], or by starting them again with the same [SparkJob.Key].
+//
+// The examples run on a mock cluster, with a stand-in for Spark. A real program passes an empty [Options].
+package launcher
