@@ -47,6 +47,15 @@ const launcherMemoryMB = 640
 // launcherSize returns the container of a client-mode ApplicationMaster.
 func (r *reader) launcherSize() yarn.Resource {
 	size := yarn.Resource{MemoryMB: launcherMemoryMB, VCores: r.int("spark.yarn.am.cores", 1, 1), Custom: r.customResources("am")}
+	// Spark gives the driver's devices to the ApplicationMaster in this mode too.
+	for _, name := range r.deviceNames() {
+		if amount, wanted := r.customResources("driver")[name]; wanted {
+			if size.Custom == nil {
+				size.Custom = map[string]yarn.Quantity{}
+			}
+			size.Custom[name] = amount
+		}
+	}
 	if r.has("spark.yarn.am.memory") || r.has("spark.yarn.am.memoryOverhead") {
 		heap := r.mebibytes("spark.yarn.am.memory", 512)
 		size.MemoryMB = heap + r.mebibytes("spark.yarn.am.memoryOverhead", max(heap/10, 384))

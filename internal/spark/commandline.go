@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Request is a job as its user describes it.
@@ -47,48 +49,50 @@ var (
 
 // settingFlags are the flags that are another spelling of a setting.
 var settingFlags = map[string]string{
-	"--master":               "spark.master",
-	"--remote":               "spark.remote",
-	"--deploy-mode":          "spark.submit.deployMode",
-	"--name":                 "spark.app.name",
-	"--queue":                "spark.yarn.queue",
-	"--jars":                 "spark.jars",
-	"--files":                "spark.files",
-	"--archives":             "spark.archives",
-	"--py-files":             "spark.submit.pyFiles",
-	"--packages":             "spark.jars.packages",
-	"--exclude-packages":     "spark.jars.excludes",
-	"--repositories":         "spark.jars.repositories",
-	"--driver-memory":        "spark.driver.memory",
-	"--driver-cores":         "spark.driver.cores",
-	"--driver-java-options":  "spark.driver.extraJavaOptions",
-	"--driver-library-path":  "spark.driver.extraLibraryPath",
-	"--driver-class-path":    "spark.driver.extraClassPath",
-	"--executor-memory":      "spark.executor.memory",
-	"--executor-cores":       "spark.executor.cores",
-	"--num-executors":        "spark.executor.instances",
-	"--total-executor-cores": "spark.cores.max",
-	"--principal":            "spark.kerberos.principal",
-	"--keytab":               "spark.kerberos.keytab",
+	"--master":                    "spark.master",
+	"--remote":                    "spark.remote",
+	"--deploy-mode":               "spark.submit.deployMode",
+	"--name":                      "spark.app.name",
+	"--queue":                     "spark.yarn.queue",
+	"--jars":                      "spark.jars",
+	"--files":                     "spark.files",
+	"--archives":                  "spark.archives",
+	"--py-files":                  "spark.submit.pyFiles",
+	"--packages":                  "spark.jars.packages",
+	"--exclude-packages":          "spark.jars.excludes",
+	"--repositories":              "spark.jars.repositories",
+	"--driver-memory":             "spark.driver.memory",
+	"--driver-cores":              "spark.driver.cores",
+	"--driver-java-options":       "spark.driver.extraJavaOptions",
+	"--driver-library-path":       "spark.driver.extraLibraryPath",
+	"--driver-class-path":         "spark.driver.extraClassPath",
+	"--executor-memory":           "spark.executor.memory",
+	"--executor-cores":            "spark.executor.cores",
+	"--num-executors":             "spark.executor.instances",
+	"--driver-default-class-path": "spark.driver.defaultExtraClassPath",
+	"--principal":                 "spark.kerberos.principal",
+	"--keytab":                    "spark.kerberos.keytab",
 }
 
-// ParseCommandLine reads spark-submit's arguments. All that follows the application's file is the application's.
+// ParseCommandLine reads spark-submit's arguments, and the files of --extra-properties-file.
+// All that follows the application's file is the application's.
 func ParseCommandLine(args []string) (CommandLine, error) {
 	var (
-		line      CommandLine
-		ownArgs   []string
-		supervise bool // means nothing on YARN, to Spark as to us
+		line    CommandLine
+		ownArgs []string
 	)
 	switches := map[string]*bool{
 		"--verbose": &line.Verbose, "-v": &line.Verbose, "--help": &line.Help, "-h": &line.Help, "--version": &line.Version,
-		"--load-spark-defaults": &line.LoadDefaults, "--supervise": &supervise, "--mock": &line.Mock,
+		"--load-spark-defaults": &line.LoadDefaults, "--mock": &line.Mock,
+		"--supervise": new(bool), // means nothing on YARN, to Spark as to us
 	}
 	values := map[string]*string{
 		"--class": &line.Class, "--properties-file": &line.PropertiesFile, "--proxy-user": &line.ProxyUser,
-		"--kill": &line.Kill, "--status": &line.Status,
+		"--kill": &line.Kill, "--status": &line.Status, "--extra-properties-file": new(string),
+		"--total-executor-cores": new(string), // likewise
 	}
 	line.Settings = Settings{}
-	byFlag := Settings{}
+	byConf, byFlag := Settings{}, Settings{}
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		flag, value, hasValue := strings.Cut(args[0], "=")
 		before := args
@@ -100,7 +104,7 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 		case switches[flag] != nil || ownSwitches[flag] != "":
 			value = "true"
 		case !isConf && values[flag] == nil && settingFlags[flag] == "" && ownFlags[flag] == "":
-			return line, fmt.Errorf("unknown flag %q; `bobbin submit --help` lists the flags", flag)
+			return line, unknownFlag(flag, sortedKeys(switches), sortedKeys(values))
 		case !hasValue && len(args) == 0:
 			return line, fmt.Errorf("%s needs a value", flag)
 		case !hasValue:
@@ -121,13 +125,20 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 			if !ok {
 				return line, fmt.Errorf("%s %q has no value; write it as key=value", flag, value)
 			}
-			line.Settings[key] = setting
+			byConf[key] = setting
+		case flag == "--extra-properties-file":
+			inFile, err := readSettingsFile(value)
+			if err != nil {
+				return line, fmt.Errorf("%s: %w", flag, err)
+			}
+			maps.Copy(line.Settings, inFile)
 		case values[flag] != nil:
 			*values[flag] = value
 		default:
 			byFlag[settingFlags[flag]] = value
 		}
 	}
+	maps.Copy(line.Settings, byConf)
 	maps.Copy(line.Settings, byFlag)
 	line.SparkArgs = slices.Concat(line.SparkArgs, ownArgs, args)
 
@@ -137,4 +148,13 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 		return line, errors.New("no application is named: give its jar or Python file after the flags")
 	}
 	return line, nil
+}
+
+func unknownFlag(flag string, others ...[]string) error {
+	flags := slices.Concat(append(others, sortedKeys(settingFlags), sortedKeys(ownFlags), sortedKeys(ownSwitches), []string{"--conf"})...)
+	edits := func(known string) int { return levenshtein.ComputeDistance(flag, known) }
+	if nearest := slices.MinFunc(flags, func(a, b string) int { return edits(a) - edits(b) }); edits(nearest) <= min(2, len(flag)/4) {
+		return fmt.Errorf("unknown flag %q; did you mean %s?", flag, nearest)
+	}
+	return fmt.Errorf("unknown flag %q; `bobbin submit --help` lists the flags", flag)
 }

@@ -3,11 +3,14 @@ package spark
 import (
 	"archive/zip"
 	"bytes"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/properties"
 )
@@ -19,8 +22,11 @@ var loggingFiles = []string{
 
 // confArchive packs the settings and site files that every container gets.
 func (j *Job) confArchive(args AMArgs, cache distCache) ([]byte, error) {
+	// The time stays out of j.settings, which tell whether two submits are of one job.
+	settings := maps.Clone(j.settings)
+	settings.setDefault("spark.app.submitTime", strconv.FormatInt(time.Now().UnixMilli(), 10))
 	entries := map[string][]byte{
-		settingsEntry:   properties.Format(j.settings),
+		settingsEntry:   properties.Format(settings),
 		distCacheEntry:  properties.Format(cache.settings()),
 		mergedSiteEntry: j.Hadoop.XML(),
 		amArgsEntry:     args.file(),

@@ -2,6 +2,7 @@ package spark
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/launchscript"
 )
@@ -56,21 +58,58 @@ func (e Env) confDir() string {
 	return filepath.Join(e["SPARK_HOME"], "conf")
 }
 
-// WithSparkEnv returns the environment as Spark's own scripts would see it,
-// after spark-env.sh. Many sites name their cluster only there.
+// withConfDir puts Spark's conf folder before dirs if it has site files, as it is on spark-submit's class path.
+func (e Env) withConfDir(dirs []string) []string {
+	isSiteFile := func(name string) bool {
+		return slices.Contains([]string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "resource-types.xml"}, name)
+	}
+	if len(filesIn(e.confDir(), isSiteFile)) == 0 {
+		return dirs
+	}
+	return append([]string{e.confDir()}, dirs...)
+}
+
+const envHashSeed = "PYTHONHASHSEED"
+
+// hashSeed makes Python hash strings alike in all of a job's processes. spark-submit
+// sets it to 0 whatever its caller has, and only spark-env.sh comes later.
+func (e Env) hashSeed() string {
+	if e["SPARK_ENV_LOADED"] == "" {
+		return "0"
+	}
+	return cmp.Or(e[envHashSeed], "0")
+}
+
+// WithSparkEnv returns the environment as Spark's own scripts would see it: with
+// SPARK_HOME, if there is a Spark, and after spark-env.sh. Many sites name their cluster only there.
 func (e Env) WithSparkEnv(ctx context.Context) (Env, error) {
+	if home, err := FindHome(ctx, e); err == nil {
+		e = maps.Clone(e)
+		e["SPARK_HOME"] = home
+	}
 	if e["SPARK_ENV_LOADED"] != "" || e.confDir() == "" {
 		return e, nil
 	}
 	script := filepath.Join(e.confDir(), "spark-env.sh")
-	if _, err := os.Stat(script); errors.Is(err, fs.ErrNotExist) {
+	text, err := os.ReadFile(script)
+	if errors.Is(err, fs.ErrNotExist) {
 		return e, nil
+	} else if err != nil {
+		return nil, err
 	}
+
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, "bash", "-c", `set -a; SPARK_ENV_LOADED=1; source "$1" >&2; exec /usr/bin/env -0`, "bash", script)
-	cmd.Env = append(e.Pairs(), "SPARK_CONF_DIR="+e.confDir())
-	cmd.Stderr = &complaints
+	// To bash, the line ends and byte-order mark of a Windows editor would be part of the values.
+	if clean := strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n"); clean != string(text) {
+		cmd.Args[len(cmd.Args)-1], cmd.Stdin = "/dev/stdin", strings.NewReader(clean)
+	}
+	cmd.Env = append(e.Pairs(), "SPARK_CONF_DIR="+e.confDir(), envHashSeed+"=0")
+	cmd.Stderr, cmd.WaitDelay = &complaints, time.Second
 	output, err := cmd.Output()
+	if errors.Is(err, exec.ErrWaitDelay) && bytes.HasSuffix(output, []byte{0}) { // it has left something running
+		err = nil
+	}
 	if err == nil && len(output) == 0 {
 		err = errors.New("it ends the shell")
 	}

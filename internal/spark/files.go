@@ -28,13 +28,19 @@ type finder struct {
 	fileSystems *filesystem.Set
 	// byLink indexes Job.files.
 	byLink map[string]int
+	// packages are the jars that --packages resolved to.
+	packages []location
+	// downloaded has the paths of local copies.
+	downloaded map[url.URL]string
 }
 
 // FindFiles expands globs, checks that every file is there and has a name of
-// its own, and records the result in the settings. It changes no file.
+// its own, and records the result in the settings. It writes only to caches on this machine.
 func (j *Job) FindFiles(ctx context.Context, fileSystems *filesystem.Set) error {
-	f := finder{Job: j, ctx: ctx, fileSystems: fileSystems, byLink: map[string]int{}}
-	for _, find := range []func() error{f.findApplication, f.findJars, f.findFilesAndArchives, f.findPython, f.findSpark} {
+	f := finder{Job: j, ctx: ctx, fileSystems: fileSystems, byLink: map[string]int{}, downloaded: map[url.URL]string{}}
+	for _, find := range []func() error{
+		f.findApplication, f.findPackages, f.findJars, f.findFilesAndArchives, f.findPython, f.findSpark, f.downloadFiles,
+	} {
 		if err := find(); err != nil {
 			return j.handOverIfUnsupported(err)
 		}
@@ -73,7 +79,7 @@ func (f *finder) findApplication() error {
 	case f.request.Class == "":
 		class, err := f.mainClassOf(at)
 		if err != nil {
-			return fmt.Errorf("find the main class in %v: %w; name it with --class", at, err)
+			return err
 		}
 		f.request.Class = class
 	}
@@ -85,7 +91,7 @@ func (f *finder) findApplication() error {
 }
 
 func (f *finder) findJars() error {
-	jars, err := f.merge("--jars", "spark.jars", "spark.yarn.dist.jars")
+	_, jars, err := f.merge("--jars", "spark.jars", "spark.yarn.dist.jars", f.packages...)
 	if err != nil {
 		return err
 	}
@@ -103,11 +109,13 @@ func (f *finder) findJars() error {
 		if err != nil {
 			return err
 		}
-		if shipped {
-			secondary = append(secondary, location{url: url.URL{Path: at.link()}}.listItem())
+		if link := (location{url: url.URL{Path: at.link()}}).listItem(); shipped && !slices.Contains(secondary, link) {
+			secondary = append(secondary, link)
 		}
 	}
-	f.settings.setDefault("spark.yarn.secondary.jars", strings.Join(secondary, ","))
+	if len(secondary) > 0 {
+		f.settings["spark.yarn.secondary.jars"] = strings.Join(secondary, ",")
+	}
 	return nil
 }
 
@@ -115,7 +123,7 @@ func (f *finder) findFilesAndArchives() error {
 	for _, kind := range []struct{ flag, key, yarnKey string }{
 		{"--files", "spark.files", "spark.yarn.dist.files"}, {"--archives", "spark.archives", "spark.yarn.dist.archives"},
 	} {
-		found, err := f.merge(kind.flag, kind.key, kind.yarnKey)
+		_, found, err := f.merge(kind.flag, kind.key, kind.yarnKey)
 		if err != nil {
 			return err
 		}
@@ -136,16 +144,20 @@ func (f *finder) findPython() error {
 		if err != nil {
 			return err
 		}
-		if pyspark, err = f.expand("PySpark", names); err != nil {
+		if pyspark, err = f.expand("PySpark", names, f.skipFolder); err != nil {
 			return err
 		}
 	}
-	given, err := f.merge("--py-files", "spark.submit.pyFiles", "spark.yarn.dist.pyFiles")
+	var packages []location
+	if f.isPython() || f.request.File == noResource { // a package's jar may hold its Python modules too
+		packages = f.packages
+	}
+	byFlag, given, err := f.merge("--py-files", "spark.submit.pyFiles", "spark.yarn.dist.pyFiles", packages...)
 	if err != nil {
 		return err
 	}
 	if !f.client {
-		f.settings["spark.submit.pyFiles"] = joinLocations(given)
+		f.settings["spark.submit.pyFiles"] = joinLocations(byFlag)
 	}
 
 	var modules, others []string
@@ -181,7 +193,9 @@ func (f *finder) findSpark() error {
 		if at.onEveryNode() {
 			return errors.New("spark.yarn.archive cannot be a local: file; for jars that are on every node, use spark.yarn.jars")
 		}
-		if err := f.mustBeFile("spark.yarn.archive", at); err != nil {
+		if err := f.mustBeFile("spark.yarn.archive", at); errors.Is(err, errFolder) {
+			return f.handOverFolder("spark.yarn.archive", at)
+		} else if err != nil {
 			return err
 		}
 		return f.ship(shippedFile{source: at, link: libsLink, archive: true})
@@ -191,7 +205,7 @@ func (f *finder) findSpark() error {
 		f.packSpark = true
 		return nil
 	}
-	jars, err := f.expand("spark.yarn.jars", f.list("spark.yarn.jars"))
+	jars, err := f.expand("spark.yarn.jars", f.list("spark.yarn.jars"), f.skipFolder)
 	if err != nil {
 		return err
 	}
@@ -210,18 +224,34 @@ func (f *finder) findSpark() error {
 	return nil
 }
 
-// merge moves the files under key to YARN's own key for them, and returns all that are there.
-func (f *finder) merge(flag, key, yarnKey string) ([]location, error) {
-	names := f.list(yarnKey)
+// merge moves the files under key, and more, to YARN's own key for them. It returns those, and all that are there then.
+func (f *finder) merge(flag, key, yarnKey string, more ...location) (moved, all []location, err error) {
+	if all, err = f.expand(yarnKey, f.list(yarnKey), f.handOverFolder); err != nil {
+		return nil, nil, err
+	}
 	// In client mode spark-submit has moved the flags' files, and the driver serves what is left under key.
 	if !f.client {
-		names = append(names, f.list(key)...)
+		if moved, err = f.expand(flag, f.list(key), f.skipFolder); err != nil {
+			return nil, nil, err
+		}
 		delete(f.settings, key)
 	}
-	found, err := f.expand(flag, names)
+	moved = append(moved, more...)
+	all = append(all, moved...)
 	delete(f.settings, yarnKey)
-	f.settings.setDefault(yarnKey, joinLocations(found))
-	return found, err
+	f.settings.setDefault(yarnKey, joinLocations(all))
+	return moved, all, nil
+}
+
+// Spark leaves out a folder that a flag names, and ships one that YARN's own keys name.
+
+func (f *finder) skipFolder(what string, at location) error {
+	f.warn("%s: %v is a folder, and is left out; to ship it, pack it into an archive", what, at)
+	return nil
+}
+
+func (f *finder) handOverFolder(what string, at location) error {
+	return f.handOver(fmt.Sprintf("%s names the folder %v", what, at))
 }
 
 func joinLocations(locations []location) string {
@@ -233,7 +263,7 @@ func joinLocations(locations []location) string {
 }
 
 // expand turns names and globs into files that exist. what names their origin in messages.
-func (f *finder) expand(what string, names []string) ([]location, error) {
+func (f *finder) expand(what string, names []string, onFolder func(what string, at location) error) ([]location, error) {
 	var found []location
 	for _, name := range names {
 		at := parseLocation(name)
@@ -245,6 +275,8 @@ func (f *finder) expand(what string, names []string) ([]location, error) {
 		matches := []location{at}
 		if errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(at.url.Path, "*?[{") {
 			matches, err = f.glob(what, at)
+		} else if errors.Is(err, errFolder) {
+			matches, err = nil, onFolder(what, at)
 		}
 		if err != nil {
 			return nil, err
@@ -277,7 +309,7 @@ func (f *finder) glob(what string, pattern location) ([]location, error) {
 	return matches, nil
 }
 
-var errFolder = errors.New("is a folder; pack it and give it to --archives")
+var errFolder = errors.New("is a folder, not a file")
 
 // missingError matches fs.ErrNotExist, in fewer words than the file systems use.
 type missingError struct{}
@@ -286,6 +318,9 @@ func (missingError) Error() string        { return "does not exist" }
 func (missingError) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (f *finder) mustBeFile(what string, at location) error {
+	if at.onTheWeb() { // the download will tell
+		return nil
+	}
 	info, err := f.fileSystems.Stat(f.ctx, at.url)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -4,6 +4,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // gateway is a user's machine with a Spark made of tiny jars, and a site whose file system is the local one.
@@ -25,6 +30,7 @@ func newGateway(t *testing.T) *gateway {
 	t.Helper()
 	g := &gateway{T: t, dir: t.TempDir()}
 	t.Chdir(g.dir)
+	t.Setenv("XDG_CACHE_HOME", g.path("cache"))
 	g.env = Env{"HADOOP_CONF_DIR": g.path("site"), "PATH": os.Getenv("PATH"), "HOME": g.path("home"), "USER": "ada"}
 	g.install("4.1.2")
 	g.site()
@@ -153,4 +159,58 @@ func (g *gateway) holds(text string, parts ...string) {
 			g.Errorf("%q lacks %q", text, g.expand(part))
 		}
 	}
+}
+
+func (g *gateway) handsOver(line string, parts ...string) {
+	g.Helper()
+	_, err := g.try(line)
+	handover, ok := errors.AsType[*HandoverError](err)
+	if !ok || handover.SparkSubmit != g.path("spark/bin/spark-submit") {
+		g.Errorf("%s: got %#v, want a handover to Spark's spark-submit", line, err)
+		return
+	}
+	g.holds(handover.Reason, parts...)
+}
+
+// equal compares printed forms.
+func (g *gateway) equal(what string, got any, want string) {
+	g.Helper()
+	if text := fmt.Sprint(got); text != g.expand(want) {
+		g.Errorf("%s:\n got %s\nwant %s", what, text, g.expand(want))
+	}
+}
+
+// sets checks a job's settings, given as key=value, or as a bare key for one that must be absent.
+func (g *gateway) sets(job *Job, settings ...string) {
+	g.Helper()
+	for _, setting := range settings {
+		key, want, present := strings.Cut(g.expand(setting), "=")
+		if got, set := job.settings[key]; got != want || set != present {
+			g.Errorf("%s is %q (set: %v), want %s", key, got, set, g.expand(setting))
+		}
+	}
+}
+
+var roomyCluster = yarn.Resource{MemoryMB: 8192, VCores: 4}
+
+// stage returns a job's submission and the entries of its conf archive.
+func (g *gateway) stage(job *Job) (yarn.Submission, fs.FS) {
+	g.Helper()
+	g.touch("am")
+	dir := url.URL{Scheme: "file", Path: filepath.Join(g.TempDir(), "application")}
+	area, err := staging.Open(g.Context(), g.fileSystems(job), staging.Options{Dir: dir})
+	g.must(errors.Join(err, job.Fit(roomyCluster)))
+	submission, err := job.Stage(g.Context(), Target{User: "ada", Area: area, Dir: dir, AM: g.path("am")})
+	g.must(err)
+	archive, err := zip.OpenReader(submission.AM.Files[confLink].URL.Path)
+	g.must(err)
+	g.Cleanup(func() { _ = archive.Close() })
+	return submission, archive
+}
+
+func (g *gateway) read(files fs.FS, name string) string {
+	g.Helper()
+	data, err := fs.ReadFile(files, name)
+	g.must(err)
+	return string(data)
 }

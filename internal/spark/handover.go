@@ -54,8 +54,10 @@ func (j *Job) reasonNotInCluster() string {
 		return "the deploy mode is not cluster"
 	case strings.EqualFold(filepath.Ext(j.request.File), ".r"):
 		return "it is an R application"
+	case j.request.Class == "org.apache.spark.sql.connect.service.SparkConnectServer":
+		return "it is the Spark Connect server"
 	}
-	return j.reasonIn("Ivy", "spark.jars.packages", "spark.jars.ivySettings")
+	return ""
 }
 
 func (j *Job) reasonToHandOver() string {

@@ -1,13 +1,13 @@
 package spark
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,13 +17,15 @@ func FindHome(ctx context.Context, env Env) (string, error) {
 		return filepath.Abs(home)
 	}
 	const locate = `import importlib.util as u; print(u.find_spec("pyspark").submodule_search_locations[0])`
-	cmd := exec.CommandContext(ctx, cmp.Or(env["PYSPARK_PYTHON"], "python3"), "-c", locate)
-	cmd.Env = env.Pairs()
-	output, err := cmd.Output()
-	if err != nil {
-		return "", errors.New("no Spark was found: set SPARK_HOME, or run `pip install pyspark`")
+	// PYSPARK_PYTHON often names a shipped environment, which exists only in containers.
+	for _, python := range slices.Compact([]string{env["PYSPARK_PYTHON"], env["PYSPARK_DRIVER_PYTHON"], "python3"}) {
+		cmd := exec.CommandContext(ctx, python, "-c", locate)
+		cmd.Env = env.Pairs()
+		if output, err := cmd.Output(); err == nil {
+			return strings.TrimSpace(string(output)), nil
+		}
 	}
-	return strings.TrimSpace(string(output)), nil
+	return "", errors.New("no Spark was found: set SPARK_HOME, or run `pip install pyspark`")
 }
 
 // installedRelease recognises the Spark in home.

@@ -136,19 +136,23 @@ func (j *Job) gatherSettings() error {
 	if j.request.PropertiesFile != "" {
 		files = append(files, j.request.PropertiesFile)
 	}
-	j.settings = Settings{}
+	j.settings, j.origins = Settings{}, map[string]string{}
 	for _, file := range files {
 		settings, err := readSettingsFile(file)
 		if err != nil {
 			return err
 		}
-		maps.Copy(j.settings, settings)
+		for key, value := range settings {
+			j.settings[key], j.origins[key] = value, file
+		}
 	}
-	maps.Copy(j.settings, j.request.Settings)
+	for key, value := range j.request.Settings {
+		j.settings[key], j.origins[key] = value, ""
+	}
 
 	for _, key := range sortedKeys(j.settings) {
 		if !strings.HasPrefix(key, "spark.") {
-			j.warn("%q is left out, since Spark reads only settings that start with \"spark.\"", key)
+			j.warn("%s%q is left out, since Spark reads only settings that start with \"spark.\"", j.origin(key), key)
 			delete(j.settings, key)
 		}
 	}
@@ -166,7 +170,7 @@ func (j *Job) loadSite() (err error) {
 	if j.siteDirs, err = j.env.SiteDirs(); err != nil {
 		return err
 	}
-	if j.Hadoop, err = site.Load(j.siteDirs...); err != nil {
+	if j.Hadoop, err = site.Load(j.env.withConfDir(j.siteDirs)...); err != nil {
 		return err
 	}
 	if j.env["AWS_ACCESS_KEY_ID"] != "" && j.env["AWS_SECRET_ACCESS_KEY"] != "" {
@@ -227,12 +231,19 @@ func (j *Job) readOptions() {
 	}
 }
 
+// clientOnlyClasses are the SQL shell and the Thrift server.
+var clientOnlyClasses = []string{
+	"org.apache.spark.sql.hive.thriftserver.SparkSQLCLIDriver", "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
+}
+
 func (j *Job) checkRequest() {
 	switch {
 	case j.request.File == "":
 		j.fail("no application is named: give its jar or Python file")
 	case slices.Contains([]string{"spark-shell", "pyspark-shell", "sparkr-shell"}, j.request.File):
 		j.fail("a shell cannot run in cluster mode; use --deploy-mode client")
+	case slices.Contains(clientOnlyClasses, j.request.Class):
+		j.fail("%s cannot run in cluster mode; use --deploy-mode client", j.request.Class)
 	case slices.ContainsFunc(j.request.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }):
 		j.fail("an argument holds a NUL byte, which no program can be given")
 	}

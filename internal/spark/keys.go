@@ -57,17 +57,16 @@ var yarnKeys = []keyGroup{
 		containerLauncherMaxThreads executor.nodeLabelExpression exclude.nodes executor.launch.excludeOnFailure.enabled
 		shuffle.server.recovery.disabled
 		am.resource. driver.resource. executor.resource. resourceGpuDeviceName resourceFpgaDeviceName
-		archive jars dist.jars dist.files dist.archives dist.pyFiles
+		archive jars dist.jars dist.files dist.archives dist.pyFiles dist.forceDownloadSchemes
 		stagingDir preserve.staging.files submit.file.replication
 		populateHadoopClasspath user.classpath.first config.gatewayPath config.replacementPath
-		submit.waitAppCompletion report.interval clientLaunchMonitorInterval
+		submit.waitAppCompletion report.interval clientLaunchMonitorInterval report.loggingFrequency includeDriverLogsLink
 		isPython user.jar secondary.jars app.id app.container.log.dir
 		jar driver.memoryOverhead executor.memoryOverhead max.executor.failures max.worker.failures
 		executor.failuresValidityInterval applicationMaster.waitTries blacklist.executor.launch.blacklisting.enabled`)},
 
 	{handedOver, "a Kerberos login", []string{"keytab", "principal"}},
 	{handedOver, "delegation tokens", []string{"am.tokenConfRegex"}},
-	{handedOver, "Spark's own downloads", []string{"dist.forceDownloadSchemes"}},
 	{handedOver, "Spark's own executor command", []string{"executor.oomKill.enabled"}},
 	{withKerberos, "", strings.Fields(`
 		access.hadoopFileSystems access.namenodes kerberos.relogin.period kerberos.renewal.excludeHadoopFileSystems
@@ -76,8 +75,6 @@ var yarnKeys = []keyGroup{
 	{warnedInClientMode, "the ApplicationMaster is not a JVM", []string{
 		"am.extraJavaOptions", "am.defaultJavaOptions", "am.extraLibraryPath", "am.limitActiveProcessorCount.enabled",
 	}},
-	{warned, "Bobbin reports each change once", []string{"report.loggingFrequency"}},
-	{warned, "`bobbin logs` finds the driver's logs", []string{"includeDriverLogsLink"}},
 	{warned, "Bobbin looks files up in its own way", []string{"client.statCache.preload.enabled", "client.statCache.preload.perDirectoryThreshold"}},
 	{warned, "Spark itself does not act on it", []string{
 		"am.port", "app.attemptId", "services", "credentials.file.retention.count", "credentials.file.retention.days", "isHadoopProvided",
@@ -121,19 +118,19 @@ func (j *Job) checkUnknownKey(key string) {
 	switch lower := strings.ToLower(key); {
 	case strings.HasPrefix(lower, ownPrefix):
 		if meant := nearestKey(key, 4); meant != "" {
-			j.fail("%q is not one of Bobbin's settings; did you mean %s?", key, meant)
+			j.fail("%s%q is not one of Bobbin's settings; did you mean %s?", j.origin(key), key, meant)
 		} else {
-			j.fail("%q is not one of Bobbin's settings, which are %s", key, strings.Join(ownKeys, ", "))
+			j.fail("%s%q is not one of Bobbin's settings, which are %s", j.origin(key), key, strings.Join(ownKeys, ", "))
 		}
 	case strings.HasPrefix(lower, yarnPrefix):
 		if meant := nearestKey(key, 3); meant != "" {
-			j.warn("neither Spark nor Bobbin reads %q; did you mean %s?", key, meant)
+			j.warn("%sneither Spark nor Bobbin reads %q; did you mean %s?", j.origin(key), key, meant)
 		} else {
-			j.warn("neither Spark nor Bobbin reads %q; the driver gets it as it is", key)
+			j.warn("%sneither Spark nor Bobbin reads %q; the driver gets it as it is", j.origin(key), key)
 		}
 	default: // perhaps the slip is in the prefix
 		if meant := nearestKey(key, 2); meant != "" {
-			j.warn("neither Spark nor Bobbin reads %q; did you mean %s?", key, meant)
+			j.warn("%sneither Spark nor Bobbin reads %q; did you mean %s?", j.origin(key), key, meant)
 		}
 	}
 }

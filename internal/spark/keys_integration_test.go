@@ -7,13 +7,17 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/testenv"
 )
 
-var keyPattern = regexp.MustCompile(`^spark\.[\w.-]+$`)
+var (
+	keyPattern  = regexp.MustCompile(`^spark\.[\w.-]+$`)
+	flagPattern = regexp.MustCompile(`^--?[a-z][a-z-]*$`)
+)
 
 // keysInJar returns the texts in a jar's classes that look like keys.
 func keysInJar(t *testing.T, jar string) []string {
@@ -69,6 +73,32 @@ func TestEveryKeyOfTheInstalledSparksIsListed(t *testing.T) {
 		}
 		if listed < 60 {
 			t.Errorf("only %d keys for YARN were found in %s, so the search is broken", listed, home)
+		}
+	}
+}
+
+func TestEveryFlagOfTheInstalledSparksIsKnown(t *testing.T) {
+	for _, home := range testenv.SparkHomes(t) {
+		release, err := installedRelease(home)
+		if err != nil {
+			t.Fatal(err)
+		}
+		archive, err := zip.OpenReader(release.jar("spark-launcher_"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		class, _ := fs.ReadFile(archive, "org/apache/spark/launcher/SparkSubmitOptionParser.class")
+		_ = archive.Close()
+		texts, err := textConstants(class)
+		if err != nil || !slices.Contains(texts, "--master") {
+			t.Fatalf("no flags were found in %s: %v", home, err)
+		}
+		for _, text := range texts {
+			// Spark's launcher passes --usage-error to itself.
+			if _, err := ParseCommandLine([]string{text}); flagPattern.MatchString(text) && text != "--usage-error" &&
+				err != nil && strings.Contains(err.Error(), "unknown flag") {
+				t.Errorf("%s: %v", home, err)
+			}
 		}
 	}
 }

@@ -28,6 +28,10 @@ func (f *finder) ship(file shippedFile) error {
 	}
 	i, taken := f.byLink[file.link]
 	if !taken {
+		if i, nested := f.nestedWith(file.link); nested {
+			return fmt.Errorf("%v and %v would be called %s and %s in the container, but one name cannot lie inside another; "+
+				"give one a different #name", f.files[i].source, file.source, f.files[i].link, file.link)
+		}
 		f.byLink[file.link] = len(f.files)
 		f.files = append(f.files, file)
 		return nil
@@ -38,6 +42,15 @@ func (f *finder) ship(file shippedFile) error {
 	}
 	first.driverOnly = first.driverOnly && file.driverOnly
 	return nil
+}
+
+// nestedWith finds a file whose link is a folder above link, or lies below it. A NodeManager would fail to make both.
+func (f *finder) nestedWith(link string) (index int, found bool) {
+	below := func(inner, outer string) bool {
+		return len(inner) > len(outer) && inner[len(outer)] == '/' && strings.HasPrefix(inner, outer)
+	}
+	index = slices.IndexFunc(f.files, func(other shippedFile) bool { return below(link, other.link) || below(other.link, link) })
+	return index, index >= 0
 }
 
 // shipUnlessTaken is for jars and Python modules, where Spark lets the first of a name win.

@@ -13,6 +13,8 @@ type location struct {
 	// url has an unescaped path and no fragment.
 	url   url.URL
 	alias string
+	// typed is the text of a local: URL.
+	typed string
 }
 
 var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*))?(/.*)$`)
@@ -33,6 +35,13 @@ func parseLocation(text string) location {
 		return at
 	}
 	at.url = url.URL{Scheme: strings.ToLower(m[1]), Host: m[2], Path: m[3]}
+	if web, err := url.Parse(text); err == nil && at.onTheWeb() { // these have no globs, but may have a query
+		at.url = *web
+		return at
+	}
+	if at.onEveryNode() {
+		at.typed = text
+	}
 	if unescaped, err := url.PathUnescape(m[3]); err == nil {
 		at.url.Path = unescaped
 	}
@@ -41,6 +50,8 @@ func parseLocation(text string) location {
 
 // onEveryNode is true of local: files, which are never shipped.
 func (at location) onEveryNode() bool { return at.url.Scheme == "local" }
+
+func (at location) onTheWeb() bool { return at.url.Scheme == "http" || at.url.Scheme == "https" }
 
 func (at location) name() string { return path.Base(at.url.Path) }
 
@@ -52,16 +63,21 @@ func (at location) link() string {
 	return at.name()
 }
 
-// String is for messages.
+// String is for messages. It leaves out the password and query of a URL.
 func (at location) String() string {
 	if at.url.Scheme == "file" {
 		return at.url.Path
 	}
-	return at.url.Scheme + "://" + at.url.Host + at.url.Path
+	return hidePasswords(at.url.Scheme + "://" + at.url.Host + at.url.Path)
 }
+
+var plainURLPattern = regexp.MustCompile(`^[\w/:.*$+=@~-]+$`)
 
 // listItem is a form that java.net.URI reads and that can stand in a comma-separated list.
 func (at location) listItem() string {
+	if plainURLPattern.MatchString(at.typed) && at.alias == "" {
+		return at.typed
+	}
 	u := at.url
 	u.Fragment = at.alias
 	return strings.ReplaceAll(u.String(), ",", "%2C")

@@ -3,9 +3,8 @@ package spark
 import (
 	"archive/zip"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 )
@@ -16,12 +15,19 @@ func (f *finder) mainClassOf(jar location) (string, error) {
 	if jar.url.Scheme != "file" && !jar.onEveryNode() {
 		// A jar's index is at its end, and a remote file cannot seek.
 		copied, err := f.download(jar)
-		defer func() { _ = os.Remove(copied) }()
 		if err != nil {
 			return "", err
 		}
 		path = copied
 	}
+	class, err := mainClassInJar(path)
+	if err != nil {
+		return "", fmt.Errorf("find the main class in %v: %w; name it with --class", jar, err)
+	}
+	return class, nil
+}
+
+func mainClassInJar(path string) (string, error) {
 	archive, err := zip.OpenReader(path)
 	if errors.Is(err, zip.ErrFormat) {
 		return "", errors.New("it is neither a jar nor a .py file")
@@ -37,21 +43,6 @@ func (f *finder) mainClassOf(jar location) (string, error) {
 		return class, nil
 	}
 	return "", errors.New("its manifest has no Main-Class")
-}
-
-// download copies a file to a temporary one, whose path it returns even with an error.
-func (f *finder) download(at location) (string, error) {
-	remote, err := f.fileSystems.Open(f.ctx, at.url)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = remote.Close() }()
-	local, err := os.CreateTemp("", "bobbin-*.jar")
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(local, remote)
-	return local.Name(), errors.Join(err, local.Close())
 }
 
 var mainClassPattern = regexp.MustCompile(`(?im)^Main-Class: (.*)$`)

@@ -18,7 +18,14 @@ func (j *Job) Redacted() []string {
 		if err != nil || secret.MatchString(key) || secret.MatchString(value) {
 			value = "(redacted)"
 		}
-		lines = append(lines, key+"="+value)
+		lines = append(lines, key+"="+hidePasswords(value))
 	}
 	return lines
+}
+
+var passwordPattern = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)
+
+// hidePasswords hides those in URLs.
+func hidePasswords(text string) string {
+	return passwordPattern.ReplaceAllString(text, "$1:(redacted)@")
 }

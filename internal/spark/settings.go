@@ -2,6 +2,7 @@ package spark
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -62,6 +63,26 @@ type reader struct {
 	settings Settings
 	env      Env
 	err      error
+	// origins has the file of each setting that came from one.
+	origins map[string]string
+}
+
+// origin returns "file:line: " for a setting that came from a file, to go before a complaint.
+func (r *reader) origin(key string) string {
+	file := r.origins[key]
+	if file == "" {
+		return ""
+	}
+	var data []byte
+	if isFile(file) { // a pipe cannot be read again
+		data, _ = os.ReadFile(file)
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))
+	found := regexp.MustCompile(`(?m)^[ \t]*`+regexp.QuoteMeta(key)+`(?:[ \t=:]|$)`).FindAllStringIndex(text, -1)
+	if found == nil { // the file is UTF-16, or the key has escapes
+		return file + ": "
+	}
+	return fmt.Sprintf("%s:%d: ", file, 1+strings.Count(text[:found[len(found)-1][0]], "\n"))
 }
 
 func (r *reader) fail(format string, args ...any) {
@@ -140,7 +161,10 @@ func read[T any](r *reader, key string, fallback T, expected string, parse func(
 	}
 	value, ok := parse(strings.TrimSpace(text))
 	if !ok {
-		r.fail("%s is %q, but must be %s", foundAs, text, expected)
+		if strings.Contains(text, "#") && r.origins[foundAs] != "" {
+			expected += "; a comment needs a line of its own"
+		}
+		r.fail("%s%s is %q, but must be %s", r.origin(foundAs), foundAs, text, expected)
 		return fallback
 	}
 	return value

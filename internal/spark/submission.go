@@ -57,9 +57,10 @@ func (j *Job) amEnv(user, stagingDir string) Env {
 	if j.pythonPath != "" {
 		env["PYTHONPATH"] = joinPaths(env["PYTHONPATH"], j.pythonPath)
 	}
-	for _, name := range []string{"PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON", "PYTHONHASHSEED"} {
+	for _, name := range []string{"PYSPARK_PYTHON", "PYSPARK_DRIVER_PYTHON"} {
 		Settings(env).setDefault(name, j.env[name])
 	}
+	Settings(env).setDefault(envHashSeed, j.env.hashSeed())
 	return env
 }
 
