@@ -108,8 +108,9 @@ func (r *shimRun) id(line string) yarn.ApplicationID {
 func (r *shimRun) exits(code int, stdout string, parts ...string) *shimRun {
 	r.Helper()
 	_ = r.cmd.Wait()
-	rest, found := r.stderr(), true
+	rest := r.stderr()
 	for _, part := range parts {
+		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
 			r.Errorf("stderr lacks %q in its place", part)
 		}
