@@ -18,7 +18,7 @@ import (
 
 const (
 	keyClassArchives = "spark.bobbin.classArchives"
-	// leastJava is the first release whose archives hold lambdas, of which Scala has thousands.
+	// leastJava is the first release with which archives are tested.
 	leastJava = 17
 	// archiveFormat goes into every key. A change to what an archive's folder holds needs a new one.
 	archiveFormat = 1
@@ -70,9 +70,13 @@ func (a classArchive) hidesAnyIn(folders []string) bool {
 }
 
 // archiveOptions have a JVM use the archive in a folder, and go on in silence if it cannot.
-// One node may have a Java too old to know them.
 func archiveOptions(folder string) []string {
-	return []string{"-XX:+IgnoreUnrecognizedVMOptions", "-Xlog:cds*=off", "-XX:SharedArchiveFile=" + path.Join(folder, archiveFile)}
+	return []string{
+		"-XX:+IgnoreUnrecognizedVMOptions", // one node's Java may be too old for the others
+		// To move the archive to a random address, a JVM would make its own copy of every page.
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0",
+		"-Xlog:cds*=off", "-XX:SharedArchiveFile=" + path.Join(folder, archiveFile),
+	}
 }
 
 // dumpOptions have a JVM make the archive of the list in its working directory.
@@ -84,6 +88,11 @@ func dumpOptions() []string {
 // change where classes come from, or that may hide any of these.
 var clashingOption = regexp.MustCompile(`^(@|-Xshare|-Xbootclasspath|-cp$|-classpath$|-Djava\.class\.path|-Djava\.system\.class\.loader|` +
 	`--(class-path|patch-module|upgrade-module-path|limit-modules)|-XX:.*(Shared|Archive|AOT|DumpLoadedClassList|Flags=|VMOptionsFile))`)
+
+// optionsIn returns those that a JVM takes from its environment.
+func optionsIn(env Env) []string {
+	return splitWords(env["JAVA_TOOL_OPTIONS"] + " " + env["JDK_JAVA_OPTIONS"] + " " + env["_JAVA_OPTIONS"])
+}
 
 // optionsAllowArchive takes all that the user tells a JVM.
 func optionsAllowArchive(options []string) bool {
@@ -97,7 +106,7 @@ func (r *reader) mayUseArchive(role string) bool {
 	return r.bool(keyClassArchives, true) &&
 		(javaHome == "" || path.IsAbs(javaHome)) && r.text(envPrefix(role)+"JAVA_HOME") == javaHome &&
 		len(r.extraClassPath(role)) == 0 && !r.bool("spark.yarn.user.classpath.first", false) &&
-		optionsAllowArchive(r.allJavaOptions(role))
+		optionsAllowArchive(append(r.javaOptions(role), optionsIn(r.settings.withPrefix(envPrefix(role)))...))
 }
 
 // archiveJavaHome is the JVM that a job's archive is for. "" is the NodeManagers' own.

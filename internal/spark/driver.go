@@ -64,7 +64,7 @@ func (c *Container) driverJVM(ownOptions []string) []string {
 	command := slices.Concat(
 		[]string{javaCommand, "-server", "-Djava.net.preferIPv6Addresses=" + cmp.Or(c.env[envPreferIPv6], "false")},
 		ownOptions,
-		c.shortJobOptions(append(c.javaOptions("driver"), optionsIn(c.env)...)),
+		c.shortJobOptions(),
 		[]string{fmt.Sprintf("-Xmx%dm", c.jvmSize("driver").heap), tmpDirOption},
 		c.javaOptions("driver"),
 		[]string{logDirOption})

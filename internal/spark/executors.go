@@ -43,6 +43,7 @@ func (r *reader) executorPlan(release release, hadoop *site.Config, user string)
 		shuffle: r.shuffleService(),
 	}
 	e.viewACL, e.modifyACL = r.acls(user)
+	r.bool(keyClassArchives, true) // so that a submitter finds a mistake in it
 	if release.needsUserClassPathFlag() {
 		for _, jar := range r.userJars() {
 			e.flags = append(e.flags, "--user-class-path", "file:"+jar)
@@ -92,7 +93,7 @@ func (r *reader) maxExecutorFailures() int {
 }
 
 func (r *reader) executorOptions(release release) []string {
-	options := slices.Concat(r.shortJobOptions(r.allJavaOptions("executor")), r.javaOptions("executor"), []string{tmpDirOption})
+	options := slices.Concat(r.shortJobOptions(), r.javaOptions("executor"), []string{tmpDirOption})
 	for _, key := range sortedKeys(r.settings) {
 		if neededToReachDriver(key, release) {
 			options = append(options, "-D"+key+"="+r.settings[key])

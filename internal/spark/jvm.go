@@ -3,7 +3,6 @@ package spark
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,29 +42,13 @@ func (r *reader) javaOptions(role string) []string {
 	return options
 }
 
-// optionsIn returns those that a JVM takes from its environment.
-func optionsIn(env Env) []string {
-	return splitWords(env["JAVA_TOOL_OPTIONS"] + " " + env["JDK_JAVA_OPTIONS"] + " " + env["_JAVA_OPTIONS"])
-}
-
-// allJavaOptions adds to javaOptions those that the settings put into the role's environment.
-func (r *reader) allJavaOptions(role string) []string {
-	return append(r.javaOptions(role), optionsIn(r.settings.withPrefix(envPrefix(role)))...)
-}
-
-var collectorOption = regexp.MustCompile(`^(-XX:[+-]Use\w*GC$|-XX:(Flags|VMOptionsFile)=|@)`)
-
 // shortJobOptions trade speed in the long run for a quick start. They go before the user's, which win.
-func (r *reader) shortJobOptions(users []string) []string {
+func (r *reader) shortJobOptions() []string {
 	if !r.bool("spark.bobbin.shortJob", false) {
 		return nil
 	}
-	// The first would shrink the code cache to a fifth, which generated code can fill.
-	options := []string{"-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"}
-	if !slices.ContainsFunc(users, collectorOption.MatchString) { // a JVM that is given two does not start
-		options = append(options, "-XX:+UseParallelGC")
-	}
-	return options
+	// The first alone would shrink the code cache to a fifth, which generated code can fill.
+	return []string{"-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"}
 }
 
 // splitWords splits options as Spark does: at blanks, except inside quotes,

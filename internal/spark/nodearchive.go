@@ -35,7 +35,8 @@ func (c *Container) fits(archive classArchive) bool {
 func (c *Container) archiveForDriver() (options, classPath []string) {
 	archive, found := c.localArchive()
 	folders := splitList(c.node.Value(joinPaths(slices.Clone(leadingFolders)...)), ":")
-	if !found || len(archive.Jars) == 0 || !c.mayUseArchive("driver") || !c.fits(archive) || archive.hidesAnyIn(folders) {
+	if !found || len(archive.Jars) == 0 || !c.fits(archive) || archive.hidesAnyIn(folders) ||
+		!c.mayUseArchive("driver") || !optionsAllowArchive(optionsIn(c.env)) {
 		return nil, nil
 	}
 	return archiveOptions(path.Join(workDir, classesLink)), archive.classPath(folders)

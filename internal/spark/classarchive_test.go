@@ -1,0 +1,243 @@
+package spark
+
+import (
+	"archive/zip"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// submitted is what a job's submitter finds on its shelf.
+type submitted struct {
+	files    map[string]yarn.LocalResource
+	args     AMArgs
+	training *Training
+}
+
+// submit looks for a job's archive in a cache that is local, but is not known to be.
+func (n *node) submit(job *Job) (s submitted) {
+	n.Helper()
+	area, err := staging.Open(n.Context(), n.systems, staging.Options{
+		Dir: url.URL{Scheme: "file", Path: filepath.Join(n.TempDir(), "app")}, CacheDir: n.urlOf("cache"),
+	})
+	n.must(err)
+	s.files = map[string]yarn.LocalResource{libsLink: {URL: n.urlOf("spark.zip")}}
+	s.training = job.findArchive(n.Context(), Target{Area: area, Dir: url.URL{Scheme: "hdfs"}}, s.files, &s.args)
+	return s
+}
+
+// train runs the end of the training that a plain job calls for, and localises the result as the next job's.
+func (n *node) train() {
+	n.Helper()
+	job, err := n.submit(n.job("app.jar")).training.Claim(n.Context())
+	n.must(err)
+	n.args.Shelf = n.submit(job).args.Shelf
+	n.write("work/"+classListFile, "org/A id: 1\n")
+	n.write("work/"+executorListFile, "scala/B id: 1\n")
+	n.must(n.CleanUp(n.Context(), n.systems))
+	n.args.Shelf = ""
+	n.must(os.RemoveAll(n.path("work/" + classesLink)))
+
+	n.files[classesLink] = n.submit(n.job("app.jar")).files[classesLink]
+	archive, err := zip.OpenReader(n.files[classesLink].URL.Path)
+	n.must(err)
+	n.must(os.CopyFS(n.path("work/"+classesLink), archive))
+	n.must(archive.Close())
+}
+
+// usesArchive tells whether the driver and the executors do. Each has all that belongs to it, or nothing.
+func (n *node) usesArchive(live ...string) (driver, executor bool) {
+	n.Helper()
+	command, env := n.driver()
+	launch := n.executor(live...)
+	_, shipped := launch.Files[classesLink]
+	driver, executor = hasAll(command, "SharedArchiveFile=", "classes.jsa"), hasAll(launch.Command, "classes.jsa")
+	if hasAll(env["CLASSPATH"], classesLink) != driver || hasAll(launch.Env["CLASSPATH"], classesLink) != executor || shipped != executor {
+		n.Errorf("got the driver %s %s\nand the executor %+v", env["CLASSPATH"], command, launch)
+	}
+	return driver, executor
+}
+
+func TestArchiveGoesBeforeAnUnchangedClassPath(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	before := n.executor().Env["CLASSPATH"]
+	n.train()
+	const jars = "__bobbin__/classes/bobbin-bridge.jar:__spark_libs__/spark-core_2.13-4.1.2.jar:" +
+		"__spark_libs__/spark-launcher_2.13-4.1.2.jar:__spark_libs__/spark-yarn_2.13-4.1.2.jar"
+	n.holds(n.contentOf("java.calls"), "-Xshare:dump", "-cp "+jars+"\n")
+	command, env := n.driver()
+	n.holds(command, "-Xlog:cds*=off -XX:SharedArchiveFile=@/work/__bobbin__/classes/classes.jsa")
+	n.equal("the driver's", env["CLASSPATH"], "@/work/__bobbin_none__/..:@/work/__spark_conf__/__bobbin_none__/..:"+jars+":"+stockDriverPath)
+	n.equal("the executor's", n.executor().Env["CLASSPATH"], "${PWD}/__bobbin_none__/..:${PWD}/__spark_conf__/__bobbin_none__/..:"+jars+":"+before)
+	if n.submit(n.job("app.jar")).training != nil {
+		t.Error("another training is due")
+	}
+}
+
+func TestWhatKeepsAJVMFromTheArchive(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	n.train()
+	for setting, want := range map[string]string{
+		"spark.driver.extraJavaOptions=-Xlog:class+load -XX:+UseG1GC":   "true true",
+		"spark.bobbin.classArchives=false":                              "false false",
+		"spark.yarn.user.classpath.first=true":                          "false false",
+		"spark.driver.extraClassPath=/x":                                "false true",
+		"spark.executor.defaultExtraClassPath=/x":                       "true false",
+		"spark.driver.defaultJavaOptions=-Xshare:off":                   "false true",
+		"spark.executor.extraJavaOptions=-XX:ArchiveClassesAtExit=x":    "true false",
+		"spark.executor.extraJavaOptions=-Djava.system.class.loader=My": "true false",
+		"spark.executorEnv.JAVA_TOOL_OPTIONS=-XX:SharedArchiveFile=x":   "true false",
+		"spark.yarn.appMasterEnv.JAVA_HOME=/other":                      "false true",
+	} {
+		n.settings = n.parseSettings([]string{setting})
+		n.equal(setting, fmt.Sprint(n.usesArchive()), want)
+	}
+	n.settings = Settings{}
+	n.equal("a setting made in code", fmt.Sprint(n.usesArchive("spark.executor.extraClassPath=/x")), "true false")
+
+	for link, want := range map[string]string{"log4j2.properties": "true true", "scala/My.class": "false false"} {
+		n.touch("work/" + link)
+		n.files[link] = yarn.LocalResource{}
+		n.equal(link, fmt.Sprint(n.usesArchive()), want)
+		n.must(os.RemoveAll(n.path("work/scala")))
+		delete(n.files, link)
+	}
+}
+
+func TestExecutorLauncherReadsTheLabelFromTheShelf(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	n.train()
+	n.must(os.RemoveAll(n.path("work/" + classesLink)))
+	n.equal("without a copy", fmt.Sprint(n.usesArchive()), "false true")
+}
+
+func TestAnotherJVMGoesWithoutAndCallsForATraining(t *testing.T) {
+	for _, first := range []string{"17.0.14", "1.8.0_412"} {
+		n := newNode(t, "4.1.2")
+		n.installJava(first)
+		n.train()
+		modern := first == "17.0.14"
+		n.equal(first, fmt.Sprint(n.usesArchive()), fmt.Sprint(modern, modern))
+		tries, _ := filepath.Glob(n.path("cache/v1/*/tried-*"))
+		n.must(os.Remove(tries[0])) // a day passes
+		if n.submit(n.job("app.jar")).training != nil || (n.contentOf("java.calls") != "") != modern {
+			t.Errorf("Java %s is to be trained again, or had the calls %q", first, n.contentOf("java.calls"))
+		}
+		n.installJava("17.0.15")
+		n.equal("after "+first, fmt.Sprint(n.usesArchive()), "false false")
+		if n.submit(n.job("app.jar")).training == nil {
+			t.Errorf("no training follows the change from Java %s", first)
+		}
+	}
+}
+
+func TestUnfinishedTrainingPublishesNothing(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	n.args.Shelf = "file://" + n.path("cache/v1/"+strings.Repeat("0", 64))
+	n.touch("work/"+classListFile, testApplication+"/file")
+	n.Container.env[envStagingDir] = "file://" + n.path(testApplication)
+	n.holds(fmt.Sprint(n.CleanUp(t.Context(), n.systems)), "did not finish")
+	if left, _ := filepath.Glob(n.path("cache/*")); len(left) > 0 || isFile(n.path(testApplication+"/file")) {
+		t.Errorf("the staging folder is left, or the cache has %q", left)
+	}
+}
+
+func TestWhichJobsCallForATraining(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	for flags, want := range map[string]bool{
+		"":                       true,
+		"--driver-class-path /x": true,
+		"--conf spark.bobbin.classArchives=false":                                                 false,
+		"--conf spark.executorEnv.JAVA_HOME=./jdk --conf spark.yarn.appMasterEnv.JAVA_HOME=./jdk": false,
+	} {
+		if got := n.submit(n.job(flags+" app.jar")).training != nil; got != want {
+			t.Errorf("%q: got %t", flags, got)
+		}
+	}
+	files := map[string]yarn.LocalResource{libsLink: {}}
+	if n.job("app.jar").findArchive(t.Context(), Target{Dir: n.urlOf("staging")}, files, nil) != nil {
+		t.Error("a job with local staging does")
+	}
+}
+
+func TestTrainingTakesOnlyTheSitesSettings(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	training := n.submit(n.job("--queue etl --num-executors 99 --conf spark.hadoop.a=b --conf spark.executorEnv.JAVA_HOME=/jdk " +
+		"--conf spark.yarn.tags=nightly --conf spark.eventLog.enabled=true --conf spark.executorEnv.TOKEN=hush --key once app.jar")).training
+	job, err := training.Claim(t.Context())
+	n.must(err)
+	settings := strings.Join(Env(job.settings).Pairs(), "\n")
+	n.holds(settings, "spark.yarn.queue=etl", "spark.hadoop.a=b", "spark.yarn.appMasterEnv.JAVA_HOME=/jdk", "spark.executor.instances=1")
+	for _, unwanted := range []string{"nightly", "eventLog", "hush", "once"} {
+		if strings.Contains(settings, unwanted) {
+			t.Errorf("the training has %q:\n%s", unwanted, settings)
+		}
+	}
+	if again, err := training.Claim(t.Context()); again != nil || err != nil {
+		t.Errorf("a second claim gave %v, %v", again, err)
+	}
+}
+
+func TestMergeClassLists(t *testing.T) {
+	merged := mergeClassLists(
+		"# comment\norg/A id: 1\n@lambda-proxy org/A run\nmine/B id: 2 super: 0 source: b.jar\nscala/Cut",
+		"Bare id: 1\norg/A id: 2\n")
+	if want := "# comment\norg/A\n@lambda-proxy org/A run\nBare\n"; merged != want {
+		t.Errorf("got %q, want %q", merged, want)
+	}
+	if got := topNames(merged); !slices.Equal(got, []string{"Bare.class", "org"}) {
+		t.Errorf("the top names are %q", got)
+	}
+}
+
+func TestClientDriversArchive(t *testing.T) {
+	g := newGateway(t)
+	g.installJars("spark/jars", "4.1.2")
+	g.installJava("17.0.15")
+	g.touch("conf/log4j2.properties", "mine.jar")
+	t.Setenv("XDG_CACHE_HOME", g.path("cache"))
+	t.Setenv("HOME", g.path("home"))
+	job := g.job("app.jar")
+	const stock = "@/conf:@/spark/jars/spark-yarn_2.13-4.1.2.jar:@/spark/jars/*:@/site/"
+	archive, ok := findClientArchive(g.path("jdk/bin/java"), splitList(g.expand(stock), ":"), job.release)
+	if !ok {
+		t.Fatal("there can be no archive")
+	}
+	g.must(os.MkdirAll(archive.dir, 0o700))
+	for name, content := range map[string]string{archiveFile: "", bridgeJarName: "", classListFile: "org/A\n"} {
+		g.must(os.WriteFile(filepath.Join(archive.dir, name), []byte(content), 0o600))
+	}
+	command := func(classPath, option string, env Env) string {
+		maps.Copy(job.env, env)
+		words := []string{g.path("jdk/bin/java"), "-cp", g.expand(classPath), option, submitMain, "-Xshare:off"}
+		return strings.ReplaceAll(strings.Join(job.clientCommand(words, job.release, "bridge.jar")[2:], " "), archive.dir, "DIR")
+	}
+	g.equal("with the archive", command(stock, "-Xmx1g", nil), "@/conf/__bobbin_none__/..:DIR/bobbin-bridge.jar:@/spark/jars/spark-yarn_2.13-4.1.2.jar:"+
+		"@/spark/jars/hadoop-client-api-3.4.2.jar:@/spark/jars/spark-core_2.13-4.1.2.jar:@/spark/jars/spark-launcher_2.13-4.1.2.jar:@/conf:@/site/ "+
+		strings.Join(archiveOptions("DIR"), " ")+" -Xmx1g "+submitMain+" -Xshare:off")
+
+	without := func(why, classPath, option string, env Env) {
+		t.Helper()
+		g.equal(why, command(classPath, option, env), "bridge.jar:"+classPath+" "+option+" "+submitMain+" -Xshare:off")
+	}
+	without("a jar in front", "@/mine.jar:"+stock, "-Xmx1g", nil)
+	without("an option", stock, "-Xshare:off", nil)
+	g.touch("classes/org/A.class")
+	without("a class in front", "@/classes:"+stock, "-Xmx1g", nil)
+	without("an option in the environment", stock, "-Xmx1g", Env{"JDK_JAVA_OPTIONS": "-Xshare:off"})
+	g.must(os.Chmod(archive.dir, 0o777))
+	without("a folder that others can write to", stock, "-Xmx1g", Env{"JDK_JAVA_OPTIONS": ""})
+
+	g.write("spark/jars/hadoop-client-api-3.4.2.jar", "patched")
+	if other, _ := findClientArchive(g.path("jdk/bin/java"), splitList(g.expand(stock), ":"), job.release); other.dir == archive.dir {
+		t.Error("a changed jar has the same archive")
+	}
+}
