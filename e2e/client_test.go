@@ -84,6 +84,7 @@ func TestStockSubmitWithTheBridgeAndTwoContexts(t *testing.T) {
 	if masters := unmanaged.processes("executor-launcher"); len(masters) > 0 {
 		t.Errorf("the unmanaged application runs executor-launcher as %v", masters)
 	}
+	s.contains("the status", s.bobbin("status", unmanaged.id.String()).exits(0).stdout(), "1024 MB")
 	s.release("second")
 	job.exits(0).finds("pi", gridPi, "second", stageSums)
 	unmanaged.leavesNothing(yarn.StatusSucceeded)

@@ -42,6 +42,12 @@ func TestFailuresEndWithTheirCause(t *testing.T) {
 	}
 }
 
+func TestHugeCauseKeepsItsStartAndTheExitCode(t *testing.T) {
+	onBoth(t, func(s *site) {
+		s.puppet("ready fail=20000").exits(15).application().leavesNothing(yarn.StatusFailed, "Exit code 15: the start")
+	})
+}
+
 func TestPythonTracebackIsTheCause(t *testing.T) {
 	s := newest(t)
 	job := s.submit("cluster", s.testdata("steps.py"), "unravel").exits(1)

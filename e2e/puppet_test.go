@@ -68,6 +68,8 @@ func playDriver() int {
 			}
 		case "need":
 			_, err = os.Stat(filepath.Join(args[0], value))
+		case "fail":
+			err = toAM.Write(handoff.Outcome{ExitCode: 15, Cause: "the start" + strings.Repeat(" and more", number)})
 		case "exit":
 			return number
 		default:
@@ -86,24 +88,26 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// handoffFiles keeps the garbage collector from closing them.
-var handoffFiles [2]*os.File
+// The puppet's end of the handoff, once it is ready.
+var (
+	toAM   *handoff.Writer
+	fromAM *handoff.Reader
+)
 
 // becomeReady asks for no executors, and returns when the driver may resume.
-func becomeReady() error {
-	toAM, errTo := os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0)
-	fromAM, errFrom := os.Open(os.Getenv(handoff.EnvFromAM))
-	handoffFiles = [2]*os.File{toAM, fromAM}
-	writer, err := handoff.NewWriter(toAM)
-	if err := errors.Join(errTo, errFrom, err); err != nil {
+func becomeReady() (err error) {
+	out, errOut := os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0)
+	in, errIn := os.Open(os.Getenv(handoff.EnvFromAM))
+	toAM, err = handoff.NewWriter(out)
+	if err := errors.Join(errOut, errIn, err); err != nil {
 		return err
 	}
-	if err := writer.Write(handoff.Ready{Host: "localhost", Port: 1, Settings: map[string]string{"spark.dynamicAllocation.enabled": "true"}}); err != nil {
+	if err := toAM.Write(handoff.Ready{Host: "localhost", Port: 1, Settings: map[string]string{"spark.dynamicAllocation.enabled": "true"}}); err != nil {
 		return err
 	}
-	reader, err := handoff.NewReader(fromAM)
+	fromAM, err = handoff.NewReader(in)
 	for message := handoff.Message(nil); err == nil && message != (handoff.Resume{}); {
-		message, err = reader.Read()
+		message, err = fromAM.Read()
 	}
 	return err
 }

@@ -179,7 +179,11 @@ func (a *attachment) runUnmanaged(ctx context.Context, s *submitter, app *Applic
 		status, _ = app.Status(ctx) // follow deals with a ResourceManager that stays away
 	}
 	id := yarn.AttemptID{Application: app.id, Number: int32(status.Attempt)}
-	result := appmaster.ServeUnmanaged(ctx, s.job.Unmanaged(id, a.user, s.stagingDir()), id, *status.AMToken, am.Remote{
+	_, host, _ := s.job.AttachAddress()
+	result := appmaster.Unmanaged{
+		App: s.job.Unmanaged(id, a.user, s.stagingDir()), ID: id, AMToken: *status.AMToken, Key: s.key, Host: host,
+		Warn: func(line string) { a.logf("warning: %s", line) },
+	}.Serve(ctx, am.Remote{
 		Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			ours, theirs := net.Pipe()
 			a.offer(ctx, relay.Connection{Attempt: status.Attempt, Stream: theirs})

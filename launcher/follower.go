@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"github.com/bobbin/bobbin/internal/control"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 )
+
+// firewallPause spaces the calls to an ApplicationMaster that does not even refuse them, since each holds up the output.
+const firewallPause = time.Minute
 
 // follower keeps in touch with one attempt's ApplicationMaster after the other, and copies their drivers' output.
 type follower struct {
@@ -92,11 +96,20 @@ func (f *follower) run(ctx context.Context) {
 
 // followAttempt returns once it has all of an attempt's output that can be had.
 func (f *follower) followAttempt(ctx context.Context, attempt int) {
-	offsets := map[string]int64{}
+	var (
+		offsets  = map[string]int64{}
+		err      error
+		redialAt time.Time
+	)
 	for began := time.Now(); ; {
 		// An ApplicationMaster lingers for its followers, so one that is over gets a last try.
 		over := f.over(attempt)
-		err := f.stream(ctx, attempt, offsets)
+		if time.Now().After(redialAt) {
+			err = f.stream(ctx, attempt, offsets)
+			if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+				redialAt = time.Now().Add(firewallPause)
+			}
+		}
 		if err == nil || ctx.Err() != nil {
 			return
 		}

@@ -51,7 +51,7 @@ type Server struct {
 	finished chan struct{}
 }
 
-// Serve listens until Close. The driver writes its streams into logDir.
+// Serve listens until Close. The driver writes its streams into logDir, unless that is "".
 func Serve(key Key, host string, ports Ports, attempt Attempt, logDir string) (*Server, error) {
 	s := &Server{attempt: attempt, logDir: logDir, followed: make(chan struct{}), finished: make(chan struct{})}
 	s.markFollowed = sync.OnceFunc(func() { close(s.followed) })
@@ -94,7 +94,9 @@ func (s controlService) Follow(request *controlpb.FollowRequest, call controlpb.
 		if (stream != Stdout && stream != Stderr) || offset < 0 {
 			return status.Errorf(codes.InvalidArgument, "there is no offset %d of a stream %q", offset, stream)
 		}
-		tails = append(tails, &tail{stream: stream, path: filepath.Join(s.logDir, stream), offset: offset})
+		if s.logDir != "" {
+			tails = append(tails, &tail{stream: stream, path: filepath.Join(s.logDir, stream), offset: offset})
+		}
 	}
 	s.markFollowed()
 

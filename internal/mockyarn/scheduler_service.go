@@ -140,12 +140,16 @@ func (c *Cluster) finish(from caller, request *hadooppb.FinishRequest) (*hadoopp
 	if !a.registered {
 		return nil, notRegistered(a.id)
 	}
-	a.app.end(yarn.StateFinished, yarn.FinalStatus(request.GetFinalStatus()), request.GetDiagnostics())
+	diagnostics := request.GetDiagnostics()
+	if characters, limit := []rune(diagnostics), c.site.DiagnosticsLimit; len(characters) > limit {
+		diagnostics = "Diagnostic messages truncated ..." + string(characters[len(characters)-limit:])
+	}
+	a.app.end(yarn.StateFinished, yarn.FinalStatus(request.GetFinalStatus()), diagnostics)
 	a.app.report.OriginalTrackingURL = request.GetTrackingUrl()
 	// A managed attempt lasts until its container exits, and gets its confirmation only when it asks again.
 	unmanaged := a.app.submission.Unmanaged
 	if unmanaged {
-		c.endAttempt(a, request.GetDiagnostics())
+		c.endAttempt(a, diagnostics)
 	}
 	return &hadooppb.FinishReply{Unregistered: &unmanaged}, nil
 }

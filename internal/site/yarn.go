@@ -25,6 +25,8 @@ type YARN struct {
 	MaxWait, NodeMaxWait time.Duration
 	// AMExpiry is the silence after which an ApplicationMaster counts as dead.
 	AMExpiry time.Duration
+	// DiagnosticsLimit is how many characters of an attempt's diagnostics are kept. It is the last that are.
+	DiagnosticsLimit int
 	// MaxAttempts applies to a submission that names no number. None can exceed GlobalMaxAttempts.
 	MaxAttempts, GlobalMaxAttempts int
 	// WebScheme is "http://" or "https://".
@@ -50,6 +52,7 @@ func (c *Config) YARN() (YARN, error) {
 		MaxWait:            r.wait(rmPrefix + "connect.max-wait.ms"),
 		NodeMaxWait:        r.wait("yarn.client.nodemanager-connect.max-wait-ms"),
 		AMExpiry:           r.wait("yarn.am.liveness-monitor.expiry-interval-ms"),
+		DiagnosticsLimit:   1024 * r.count("yarn.app.attempt.diagnostics.limit.kc", 64),
 		MaxAttempts:        r.count(rmPrefix+"am.max-attempts", 0),
 		WebScheme:          "http://",
 		TopologyClass:      r.text("net.topology.node.switch.mapping.impl"),

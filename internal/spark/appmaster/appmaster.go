@@ -32,6 +32,8 @@ const (
 	nameNodeWait = time.Minute
 	// historyWait bounds the question about earlier attempts, which has a fair answer without the ResourceManager.
 	historyWait = 5 * time.Second
+	// diagnosticsMargin leaves room for what the ResourceManager adds.
+	diagnosticsMargin = 256
 )
 
 // attempt is an ApplicationMaster's surroundings.
@@ -131,6 +133,10 @@ func (a *attempt) run(ctx context.Context, driver func(*supervisor) am.Driver) a
 	supervisor := a.supervise(ctx)
 	defer supervisor.finish(ctx)
 
+	// The ResourceManager would cut off the start, which holds the exit code and the cause.
+	policy := a.app.Policy()
+	policy.DiagnosticsLimit = min(policy.DiagnosticsLimit, site.DiagnosticsLimit-diagnosticsMargin)
+
 	return am.Run(ctx, am.Options{
 		Driver: driver(supervisor),
 		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
@@ -138,7 +144,7 @@ func (a *attempt) run(ctx context.Context, driver func(*supervisor) am.Driver) a
 		},
 		Scheduler:     scheduler,
 		Nodes:         nodes,
-		Policy:        a.app.Policy(),
+		Policy:        policy,
 		Racks:         a.rackFinder(),
 		IsLastAttempt: a.isLast,
 		Verdict:       a.app.Verdict,

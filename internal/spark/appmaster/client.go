@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"syscall"
-
-	"go.uber.org/zap"
+	"time"
 
 	"github.com/bobbin/bobbin/am"
 	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/yarn"
 )
+
+// driverPatience is less than the usual spark.yarn.am.waitTime, so that a driver behind a firewall is not taken for a slow one.
+const driverPatience = time.Minute
 
 // ServeDriver runs executors for a driver outside the cluster.
 func ServeDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Result, error) {
@@ -25,7 +28,7 @@ func ServeDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Resu
 	if err != nil {
 		return am.Result{}, err
 	}
-	driver := am.Remote{Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
+	driver := am.Remote{Patience: driverPatience, Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
 		stream, err := control.DialAttach(ctx, key, args.Attach, int(a.id.Number))
 		switch {
 		case errors.Is(err, syscall.ECONNREFUSED):
@@ -38,8 +41,23 @@ func ServeDriver(ctx context.Context, args spark.AMArgs, env spark.Env) (am.Resu
 	return a.run(ctx, func(*supervisor) am.Driver { return driver }), nil
 }
 
-// ServeUnmanaged is ServeDriver in the process beside the driver, for an application that has no container of its own.
-func ServeUnmanaged(ctx context.Context, app *spark.Container, id yarn.AttemptID, amToken yarn.Token, driver am.Remote) am.Result {
-	a := &attempt{id: id, app: app, amToken: amToken, log: zap.NewNop(), unmanaged: true}
+// Unmanaged is an attempt that has no container of its own.
+type Unmanaged struct {
+	App     *spark.Container
+	ID      yarn.AttemptID
+	AMToken yarn.Token
+	// Key and Host are for the control service.
+	Key  control.Key
+	Host string
+	// Warn gets the lines of the log that tell of trouble.
+	Warn func(line string)
+}
+
+// Serve is ServeDriver in the process beside the driver.
+func (u Unmanaged) Serve(ctx context.Context, driver am.Remote) am.Result {
+	a := &attempt{
+		id: u.ID, app: u.App, amToken: u.AMToken, host: u.Host, log: warningLog(u.Warn), unmanaged: true,
+		tokens: credentials.Set{Secrets: map[string][]byte{control.SecretAlias: u.Key.Bytes()}},
+	}
 	return a.run(ctx, func(*supervisor) am.Driver { return driver })
 }

@@ -25,3 +25,16 @@ func openLog(dir string) (*zap.Logger, error) {
 	})
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(file), zap.InfoLevel)), nil
 }
+
+// warningLog returns a logger that gives warn one line for each warning, and drops the rest.
+func warningLog(warn func(line string)) *zap.Logger {
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " ", SkipLineEnding: true})
+	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(lineWriter(warn)), zap.WarnLevel))
+}
+
+type lineWriter func(line string)
+
+func (w lineWriter) Write(line []byte) (int, error) {
+	w(string(line))
+	return len(line), nil
+}
