@@ -126,7 +126,7 @@ func (r *stockRun) submit(ctx context.Context, env spark.Env, job launcher.Spark
 	} else {
 		last, err = r.follow(ctx, untilStop, app)
 	}
-	cause := last.Cause
+	cause := strings.TrimPrefix(last.Cause, "Caused by: ")
 	if last.ExitCode > 1 { // our own exit code cannot tell it
 		cause = fmt.Sprintf("Exit code %d: %s", last.ExitCode, cause)
 	}
