@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/logarchive"
+	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/internal/waiting"
@@ -32,7 +33,7 @@ const (
 	Impaired Health = "warning"
 	// Broken means that jobs will fail.
 	Broken Health = "broken"
-	// Unchecked means that the check needs something that is broken.
+	// Unchecked means that the check depends on one that did not pass.
 	Unchecked Health = "skipped"
 )
 
@@ -72,7 +73,7 @@ func (l *Launcher) Diagnose(ctx context.Context, options DiagnoseOptions) []Find
 		{"Java", always, d.checkJava},
 		{"site files", always, d.checkSite},
 		{"AM binaries", hasSite, d.checkBinaries},
-		{"credentials", hasSite, d.checkCredentials},
+		{"credentials", func() bool { return hasSite() || d.kerberos }, d.checkCredentials},
 		{"ResourceManager", hasSite, d.checkManager},
 		{"web service", hasManager, d.checkWeb},
 		{"queue", hasManager, d.checkQueue},
@@ -81,7 +82,7 @@ func (l *Launcher) Diagnose(ctx context.Context, options DiagnoseOptions) []Find
 		{"cache", func() bool { return d.staged }, d.checkCache},
 		{"logs", hasSite, d.checkLogs},
 	} {
-		finding := Finding{check.subject, Unchecked, "mend what is broken above first"}
+		finding := Finding{check.subject, Unchecked, "it depends on a check above"}
 		if check.ready() {
 			checking, cancel := context.WithTimeout(ctx, checkTimeout)
 			finding.Health, finding.Detail = check.run(checking)
@@ -103,6 +104,7 @@ type doctor struct {
 	settings map[string]string
 
 	spark       spark.Installation
+	kerberos    bool
 	defaults    *spark.Defaults
 	fileSystems *filesystem.Set
 	userDir     url.URL
@@ -140,6 +142,14 @@ func (d *doctor) checkJava(ctx context.Context) (Health, string) {
 }
 
 func (d *doctor) checkSite(ctx context.Context) (Health, string) {
+	dirs, err := d.env.SiteDirs()
+	if err != nil {
+		return Broken, err.Error()
+	}
+	found := "in " + strings.Join(dirs, " and ")
+	if d.kerberos = usesKerberos(dirs); d.kerberos {
+		return Healthy, found
+	}
 	defaults, err := spark.LoadDefaults(ctx, d.settings, d.env)
 	if err != nil {
 		return Broken, err.Error()
@@ -149,8 +159,17 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 		return Broken, err.Error()
 	}
 	d.defaults = defaults
-	dirs, _ := d.env.SiteDirs() // they have just been read
-	return Healthy, "in " + strings.Join(dirs, " and ")
+	return Healthy, found
+}
+
+// usesKerberos is false for a site that cannot be read.
+func usesKerberos(dirs []string) bool {
+	hadoop, err := site.Load(dirs...)
+	if err != nil {
+		return false
+	}
+	yarnSite, _ := hadoop.YARN()
+	return yarnSite.Kerberos
 }
 
 func (d *doctor) checkBinaries(context.Context) (Health, string) {
@@ -166,6 +185,9 @@ func (d *doctor) checkBinaries(context.Context) (Health, string) {
 }
 
 func (d *doctor) checkCredentials(context.Context) (Health, string) {
+	if d.kerberos {
+		return Impaired, "the cluster uses Kerberos, so every job goes to Spark's own spark-submit and the cluster is not checked; get a ticket with kinit"
+	}
 	if name := d.env["HADOOP_TOKEN_FILE_LOCATION"]; name != "" {
 		data, err := os.ReadFile(name)
 		if err == nil {

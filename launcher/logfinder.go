@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -165,20 +164,15 @@ func (f *logFinder) locateExecutor(ctx context.Context, master logPlace, executo
 		}
 		return at, false, fmt.Errorf("executors are found through Bobbin's %s: %w", MasterLog, err)
 	}
-	if at, found = findLaunch(strings.NewReader(log.String()), executor); found {
+	if at, found = findLaunch(log.String(), executor); found {
 		node, _ := f.web.Node(ctx, at.node) // the logs of a node that has left may be aggregated
 		at.webAddress = node.WebAddress
 	}
 	return at, found, nil
 }
 
-func findLaunch(log io.Reader, executor int) (logPlace, bool) {
-	lines := bufio.NewReader(log)
-	for {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return logPlace{}, false
-		}
+func findLaunch(log string, executor int) (logPlace, bool) {
+	for line := range strings.Lines(log) {
 		// The columns are time, level, message and details.
 		columns := strings.Split(line, "\t")
 		var launch struct {
@@ -192,6 +186,7 @@ func findLaunch(log io.Reader, executor int) (logPlace, bool) {
 			return logPlace{container: container, node: launch.Node, started: true}, true
 		}
 	}
+	return logPlace{}, false
 }
 
 // copyLog writes a file from offset to its present end, and returns how much it wrote.

@@ -29,7 +29,7 @@ const maxIndex = 64 << 20
 type entry struct {
 	container, name string
 	size            int64
-	// open is good until the visit returns. Its reader may hold less than size, or more.
+	// open is good until the visit returns. In a damaged file its reader may hold less than size.
 	open func() (io.Reader, error)
 }
 

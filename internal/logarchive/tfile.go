@@ -3,6 +3,7 @@ package logarchive
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -136,8 +137,9 @@ func (c *chunks) Read(p []byte) (int, error) {
 		return 0, c.block.err
 	}
 	n, err := c.block.in.Read(p[:min(int64(len(p)), c.left)])
-	c.left -= int64(n)
-	c.block.fail(err)
+	if c.left -= int64(n); c.left > 0 || !errors.Is(err, io.EOF) { // a block may end together with its last chunk
+		c.block.fail(err)
+	}
 	return n, c.block.err
 }
 

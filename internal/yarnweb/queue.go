@@ -10,8 +10,6 @@ type Queue struct {
 	// Path is the full name, such as root.default.
 	Path     string
 	Children []Queue
-	// Fair says that it is the Fair scheduler's.
-	Fair bool
 	// Stopped says that it takes no new applications, and Grows that queues below it are made on demand.
 	Stopped, Grows bool
 	// CountsCores is false where the scheduler goes by memory alone, or where that cannot be told.
@@ -127,7 +125,7 @@ type fairQueue struct {
 
 func (f fairQueue) queue() Queue {
 	q := Queue{
-		Path: f.QueueName, Fair: true, Grows: true, CountsCores: true, Active: f.NumActiveApps, MaxActive: f.MaxApps,
+		Path: f.QueueName, Grows: true, CountsCores: true, Active: f.NumActiveApps, MaxActive: f.MaxApps,
 		Shares: map[string]Share{"": {f.UsedResources, f.MaxResources}},
 	}
 	for _, child := range f.ChildQueues.Queue {

@@ -3,6 +3,7 @@ package verdict
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,6 +13,8 @@ const (
 	topFrames, ownFrames = 2, 3
 	maxMessageLines      = 14
 	maxWrappers          = 3
+	// maxFrames is the most that a JVM records.
+	maxFrames = 1024
 )
 
 var framePattern = regexp.MustCompile(`^\s+(?:at (?:[\w.@$-]*/)*([\w$][^\s(]*)\(.*|\.\.\. \d+ (?:more|common frames omitted))$`)
@@ -39,6 +42,11 @@ func parseTrace(text string) (chain []throwable, rest []string) {
 		switch t := &chain[len(chain)-1]; {
 		case strings.HasPrefix(line, "\tat "):
 			t.frames = append(t.frames, line)
+		case strings.HasPrefix(line, "\t... ") && len(chain) > 1 && len(t.frames) < maxFrames:
+			// The frames that an exception shares with the one around it are printed only there.
+			shared, _ := strconv.ParseUint(strings.Fields(line)[1], 10, 16)
+			outer := chain[len(chain)-2].frames
+			t.frames = append(t.frames, outer[max(0, len(outer)-int(shared)):]...)
 		case t.frames == nil && !framePattern.MatchString(line) && line != "Driver stacktrace:" && !strings.HasPrefix(line, "\tSuppressed: "):
 			t.message = append(t.message, line)
 		}
@@ -50,7 +58,7 @@ func parseTrace(text string) (chain []throwable, rest []string) {
 func rootFirst(text string) string {
 	chain, rest := parseTrace(text)
 	// Output that is quoted as evidence is short already, and its order is what happened.
-	if chain == nil || strings.Contains(strings.Join(chain[0].message, "\n"), " ends with:\n") {
+	if chain == nil || slices.ContainsFunc(chain[0].message, func(line string) bool { return strings.HasSuffix(line, " ends with:") }) {
 		return text
 	}
 	root := chain[len(chain)-1]

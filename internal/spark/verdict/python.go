@@ -40,7 +40,6 @@ var (
 // shortTraceback keeps Python's order, with the root last. It drops the frames
 // of PySpark and of the JVM, and the causes that only repeat a message.
 func shortTraceback(text string) string {
-	_, text, _ = strings.Cut(text, "\n")
 	var (
 		lines     []string
 		inLibrary bool

@@ -30,10 +30,13 @@ func Of(cause string, job Job) (text string, permanent bool) {
 	}
 	// Secrets go first, as a cut could leave a part of one.
 	text = condenseExits(job.Secrets.Hide(cause))
-	if strings.Contains(text, "\n"+tracebackOpening) && strings.HasPrefix(text, interpreterExited) {
-		text = shortTraceback(text)
-	} else {
+	switch opening, rest, _ := strings.Cut(text, "\n"); {
+	case !strings.HasPrefix(rest, tracebackOpening):
 		text = rootFirst(text)
+	case strings.HasPrefix(opening, interpreterExited): // which the exit code says already
+		text = shortTraceback(rest)
+	default:
+		text = shortTraceback(text)
 	}
 	return strings.Join(append([]string{tidy(text)}, advice(cause, job.ID)...), "\n"), false
 }
