@@ -35,7 +35,7 @@ func standIn(t *testing.T, dir, log string) (Request, func() int) {
 	}
 }
 
-const foundOne = "\tfound org#a;1.0 in central\n"
+const foundOne = "\tfound org#a;1.0 in central\n\t[SUCCESSFUL ] org#a;1.0!a.jar (4ms)\n"
 
 func TestWhenIvyRunsAgain(t *testing.T) {
 	for name, test := range map[string]struct {

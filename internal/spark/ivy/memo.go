@@ -72,7 +72,7 @@ var (
 	cachePattern = regexp.MustCompile(`(?m)^Ivy Default Cache set to: (.*)$`)
 	foundPattern = regexp.MustCompile(`(?m)^\tfound ([^#\s]+)#(?:[^#;\s]+#)?([^;\s]+);(\S+) in `)
 	// Ivy prints the version that it chose for a range, for 1.+ or for latest.release.
-	chosenPattern = regexp.MustCompile(`(?m)^\t\[[^]]+\] \S+#\S+;`)
+	chosenPattern = regexp.MustCompile(`(?m)^\t\[[^] ]+\] \S+#\S+;`)
 )
 
 // recordsIn returns the paths of Ivy's records of the modules in its log, and whether all of
