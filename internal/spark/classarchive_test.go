@@ -2,6 +2,7 @@ package spark
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -211,10 +213,19 @@ func TestClientDriversArchive(t *testing.T) {
 	if !ok {
 		t.Fatal("there can be no archive")
 	}
-	g.must(os.MkdirAll(archive.dir, 0o700))
-	for name, content := range map[string]string{archiveFile: "", bridgeJarName: "", classListFile: "org/A\n"} {
-		g.must(os.WriteFile(filepath.Join(archive.dir, name), []byte(content), 0o600))
+	ended, alive, err := os.Pipe()
+	g.must(err)
+	g.must(errors.Join(archive.trainAfter(ended, job.release), archive.trainAfter(ended, job.release)))
+	g.equal("calls while the driver runs", g.contentOf("java.calls"), "")
+	g.must(errors.Join(ended.Close(), alive.Close()))
+	yarntest.Await(t, "the training to end", func() bool {
+		busy, _ := filepath.Glob(filepath.Join(archive.dir, "tried-*", "work"))
+		return archive.made() && len(busy) == 0
+	})
+	if calls := g.contentOf("java.calls"); calls != "@../../train.args\n@../../dump.args\n" {
+		t.Errorf("two drivers led to the calls %q", calls)
 	}
+
 	command := func(classPath, option string, env Env) string {
 		maps.Copy(job.env, env)
 		words := []string{g.path("jdk/bin/java"), "-cp", g.expand(classPath), option, submitMain, "-Xshare:off"}

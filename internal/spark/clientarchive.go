@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -99,24 +98,39 @@ func isPrivate(dir string) bool {
 	return err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() && info.Mode()&0o077 == 0
 }
 
-// trainScript waits for the driver to end, since the two together might not fit the machine. Its
-// arguments are the driver's process id, the folder of the day's try, and the command that starts a JVM.
+// trainScript waits for the driver to end, which closes descriptor 3: the two together might not
+// fit the machine. Its arguments are the folder of the day's try, and the command that starts a JVM.
 const trainScript = `
-driver=$1 try=$2
-shift 2
+try=$1
+shift
 (
-	while kill -0 "$driver"; do sleep 1; done
+	read -r nothing <&3
 	mkdir "$try" "$try/work" && cd "$try/work" || exit
 	"$@" @../../train.args >../log 2>&1 && "$@" @../../dump.args >>../log 2>&1 &&
 		mv ` + classListFile + ` ../.. && mv -f ` + archiveFile + ` ../..
 	cd .. && rm -rf work
 ) &`
 
-// trainLater leaves a process behind that makes the archive once this one has ended, if that is due.
+// trainLater leaves a process behind that makes the archive, if that is due. It begins when this one has ended.
 func (a clientArchive) trainLater(release release) error {
 	if a.made() || !staging.MayTry(infosIn(a.dir), time.Now()) {
 		return nil
 	}
+	ended, alive, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = ended.Close(), alive.Close() }()
+	if err := a.trainAfter(ended, release); err != nil {
+		return err
+	}
+	// Unlike the original, the copy stays open when this process becomes the driver.
+	_, err = syscall.Dup(int(alive.Fd()))
+	return err
+}
+
+// trainAfter returns at once, and trains when the pipe has no writer left.
+func (a clientArchive) trainAfter(pipe *os.File, release release) error {
 	a.prune()
 	if err := os.MkdirAll(a.dir, 0o700); err != nil || !isPrivate(filepath.Dir(a.dir)) || !isPrivate(a.dir) {
 		return err
@@ -144,8 +158,8 @@ func (a clientArchive) trainLater(release release) error {
 			}
 		}
 	}
-	script := exec.Command("/bin/sh", slices.Concat([]string{"-c", trainScript, "sh", strconv.Itoa(os.Getpid()), try}, niced, []string{a.java})...)
-	script.Dir = a.dir
+	script := exec.Command("/bin/sh", slices.Concat([]string{"-c", trainScript, "sh", try}, niced, []string{a.java})...)
+	script.Dir, script.ExtraFiles = a.dir, []*os.File{pipe}
 	script.Env = []string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "SPARK_CONF_DIR=" + work, "SPARK_LOCAL_IP=127.0.0.1"}
 	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
 	return script.Run()
