@@ -175,23 +175,42 @@ func TestVarint(t *testing.T) {
 	}
 }
 
-// No file may cause a panic or a hang, or yield more of a log than its stated size.
+// walkSafely checks that a file causes no panic or hang, and yields no more of a log than its stated size.
+func walkSafely(t *testing.T, data []byte) error {
+	wanted := func(id string) bool { return !strings.HasSuffix(id, "2") }
+	return walk(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), app, wanted, func(e entry) error {
+		content, err := e.open()
+		if err != nil {
+			return err
+		}
+		n, err := io.Copy(io.Discard, content)
+		if n > e.size {
+			t.Errorf("%d bytes came of a log of %d", n, e.size)
+		}
+		return err
+	})
+}
+
+func TestBearsDamageToAnyByte(t *testing.T) {
+	for _, kind := range kinds {
+		data, refused := sample(t, kind), 0
+		for i, original := range data {
+			for _, data[i] = range []byte{0, tagReference, 0x7f, 0x87, 0xff} {
+				if walkSafely(t, data) != nil {
+					refused++
+				}
+			}
+			data[i] = original
+		}
+		if refused == 0 { // not all can be, as nothing guards an uncompressed log
+			t.Errorf("%s: no damaged file was refused", kind)
+		}
+	}
+}
+
 func FuzzWalk(f *testing.F) {
 	for _, kind := range kinds {
 		f.Add(sample(f, kind))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		wanted := func(id string) bool { return !strings.HasSuffix(id, "2") }
-		_ = walk(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), app, wanted, func(e entry) error {
-			content, err := e.open()
-			if err != nil {
-				return err
-			}
-			n, err := io.Copy(io.Discard, content)
-			if n > e.size {
-				t.Errorf("%d bytes came of a log of %d", n, e.size)
-			}
-			return err
-		})
-	})
+	f.Fuzz(func(t *testing.T, data []byte) { _ = walkSafely(t, data) })
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// This file reads the part of the Java Object Serialization Stream Protocol
+// This file reads the part of Java's serialised form
 // that an index uses: plain objects, strings, enums and Java's collections.
 const (
 	streamHeader = 0xaced0005
