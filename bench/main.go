@@ -54,7 +54,7 @@ func parseFlags() (o options, err error) {
 	flag.StringVar(&o.spark, "spark", os.Getenv("SPARK_HOME"), "Spark's folder")
 	flag.StringVar(&o.bobbin, "bobbin", "bin/bobbin", "the program to measure")
 	flag.StringVar(&o.cluster, "cluster", "", "the folder of a running deploy/cluster, in place of a new one")
-	flag.Int64Var(&o.sqlRows, "sql-rows", 200_000_000, "the size of the sql row's query")
+	flag.Int64Var(&o.sqlRows, "sql-rows", 400_000_000, "the size of the sql row's query")
 	flag.IntVar(&o.submits, "submits", 100, "the submits of the concurrent row")
 	flag.Parse()
 	o.rows = strings.Split(*chosen, ",")

@@ -49,11 +49,11 @@ func measure(ctx context.Context, cmd *exec.Cmd) (s sample, err error) {
 }
 
 // machineCPU is the time for which all cores together have been busy.
-func machineCPU() (busy time.Duration) {
+func machineCPU() time.Duration {
 	const tick = 10 * time.Millisecond
-	var user, nice, system, idle, wait, irq, softIRQ time.Duration
+	var user, nice, system, idle, wait, irq, softIRQ int64
 	_, _ = fmt.Sscanf(contentOf("/proc/stat"), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &wait, &irq, &softIRQ)
-	return (user + nice + system + irq + softIRQ) * tick
+	return time.Duration(user+nice+system+irq+softIRQ) * tick
 }
 
 // awaitQuiet lets the cluster clear up after a job, and returns the CPU time that this took.

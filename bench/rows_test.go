@@ -7,9 +7,9 @@ import (
 )
 
 func TestTableJudgesMedians(t *testing.T) {
-	took := func(seconds ...time.Duration) (samples []sample) {
+	took := func(seconds ...int64) (samples []sample) {
 		for _, s := range seconds {
-			samples = append(samples, sample{wall: s * time.Second, peakBytes: int64(s) << 20})
+			samples = append(samples, sample{wall: time.Duration(s) * time.Second, peakBytes: s << 20})
 		}
 		return samples
 	}
