@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -126,6 +127,8 @@ var settingVariables = map[string]string{
 	"spark.executor.cores":    "SPARK_EXECUTOR_CORES",
 }
 
+var commentPattern = regexp.MustCompile(`\s#\s`)
+
 // gatherSettings merges, from strongest to weakest: the request, its properties file, spark-defaults.conf, variables.
 func (j *Job) gatherSettings() error {
 	var files []string
@@ -154,6 +157,8 @@ func (j *Job) gatherSettings() error {
 		if !strings.HasPrefix(key, "spark.") {
 			j.warn("%s%q is left out, since Spark reads only settings that start with \"spark.\"", j.origin(key), key)
 			delete(j.settings, key)
+		} else if j.origins[key] != "" && commentPattern.MatchString(j.settings[key]) {
+			j.warn("%sthe # and what follows are part of %s; a comment needs a line of its own", j.origin(key), key)
 		}
 	}
 	for key, variable := range settingVariables {

@@ -88,6 +88,10 @@ func TestComplaintsNameTheFileAndLine(t *testing.T) {
 		g.write("job.conf", text)
 		g.refuses("--properties-file job.conf app.jar", want)
 	}
+	g.write("job.conf", "spark.files app.py#alias\nspark.app.name report # nightly")
+	g.equal("a comment after text", g.job("--properties-file job.conf app.jar").Warnings,
+		"[job.conf:2: the # and what follows are part of spark.app.name; a comment needs a line of its own]")
+
 	g.write("job.conf", "spark.executor.cores 2")
 	if _, err := g.try("--properties-file job.conf --executor-cores two app.jar"); err == nil || strings.Contains(err.Error(), "job.conf") {
 		t.Errorf("got %v, want a complaint that does not blame the file", err)
