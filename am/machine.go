@@ -29,6 +29,7 @@ type machine struct {
 	ready   *handoff.Ready // nil until the driver is ready
 	plan    *Plan          // nil until the plan is made
 	resumed bool
+	joined  int
 	// away is set from the loss of a remote driver's connection to its next Ready.
 	away bool
 	// early holds the driver's requests from before there was a plan.
@@ -170,6 +171,8 @@ func (m *machine) onMessage(now time.Time, said driverSaid) {
 	switch message := said.message.(type) {
 	case handoff.Ready:
 		m.onReady(now, message)
+	case handoff.ExecutorJoined:
+		m.joined++
 	case handoff.Outcome:
 		m.onOutcome(now, message)
 	default:

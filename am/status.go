@@ -26,6 +26,8 @@ type Summary struct {
 	Phase Phase
 	// Wanted executors are Running, Starting, or Pending for want of a container.
 	Wanted, Running, Starting, Pending int
+	// Joined is the number of executors that the driver has ever said to have registered with it.
+	Joined int
 	// Failed is the number of executor failures that count toward the limit now.
 	Failed int
 
@@ -100,7 +102,7 @@ func (m *machine) summary(now time.Time) Summary {
 	if m.executors != nil {
 		counts := m.executors.allocator.Counts(now)
 		summary.Wanted, summary.Running, summary.Starting = counts.Wanted, counts.Running, counts.Starting
-		summary.Pending, summary.Failed = counts.Pending, counts.Failed
+		summary.Pending, summary.Failed, summary.Joined = counts.Pending, counts.Failed, m.joined
 	}
 	return summary
 }

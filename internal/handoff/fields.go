@@ -18,6 +18,7 @@ var layouts = byKind(
 	describe(func(m *Kill) []field { return []field{numbers("executor", &m.Executors)} }),
 	describe(func(m *WhyLost) []field { return []field{number("executor", &m.Executor)} }),
 	describe(func(m *Credentials) []field { return []field{blob("credentials", &m.Data)} }),
+	describe(func(m *ExecutorJoined) []field { return []field{number("executor", &m.Executor)} }),
 	describe(func(*Stopping) []field { return nil }),
 	describe(func(m *Outcome) []field {
 		return []field{number("exit_code", &m.ExitCode), text("cause", &m.Cause), boolean("permanent", &m.Permanent)}

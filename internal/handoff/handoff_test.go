@@ -35,6 +35,7 @@ var samples = []Message{
 	Kill{Executors: []int{7, 2, math.MaxInt32}},
 	WhyLost{Executor: 4},
 	Credentials{Data: []byte{0, 1, 2, 0x80}},
+	ExecutorJoined{Executor: 6},
 	Stopping{},
 	Outcome{ExitCode: 101, Cause: "java.lang.Error: no\n\tat Job.main(Job.java:3)", Permanent: true},
 	Resume{},

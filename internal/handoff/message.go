@@ -58,6 +58,9 @@ type WhyLost struct{ Executor int }
 // Credentials replaces the credentials that later executors get.
 type Credentials struct{ Data []byte }
 
+// ExecutorJoined says that an executor has registered with the driver. It is optional, and only counted.
+type ExecutorJoined struct{ Executor int }
+
 // Stopping says that the driver is shutting its executors down, so their ends are no failures.
 type Stopping struct{}
 
@@ -105,7 +108,7 @@ type LossReason struct {
 // Decommissioning says that a host is about to leave the cluster.
 type Decommissioning struct{ Host string }
 
-// Gauges are the ApplicationMaster's counts, sent whenever one of them changes.
+// Gauges are the ApplicationMaster's counts, sent when one of them has changed.
 type Gauges struct {
 	Running, Pending, Failed, Released, LocalTasks int
 }
@@ -158,6 +161,7 @@ func (Want) kind() string            { return "want" }
 func (Kill) kind() string            { return "kill" }
 func (WhyLost) kind() string         { return "why_lost" }
 func (Credentials) kind() string     { return "credentials" }
+func (ExecutorJoined) kind() string  { return "executor_joined" }
 func (Stopping) kind() string        { return "stopping" }
 func (Outcome) kind() string         { return "outcome" }
 func (Resume) kind() string          { return "resume" }

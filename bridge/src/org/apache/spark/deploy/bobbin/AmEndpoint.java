@@ -16,6 +16,8 @@ import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import org.apache.spark.scheduler.ExecutorExited;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorAdded;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.DecommissionExecutorsOnHost;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.GetExecutorLossReason;
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages.KillExecutors;
@@ -70,6 +72,9 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
 
   /** Registers with Spark's scheduler and sends "ready". */
   void connect() {
+    if (context.conf().getBoolean("spark.bobbin.timings", false)) {
+      context.addSparkListener(new JoinReporter());
+    }
     scheduler = Releases.schedulerEndpoint(rpc);
     scheduler.send(new RegisterClusterManager(rpc.setupEndpoint("YarnAM", this)));
     // Registering drops every executor, so it has to be over before the first is launched. The
@@ -207,6 +212,16 @@ final class AmEndpoint implements ThreadSafeRpcEndpoint {
       default:
         // Later versions may add kinds.
         break;
+    }
+  }
+
+  private final class JoinReporter extends SparkListener {
+    @Override
+    public void onExecutorAdded(SparkListenerExecutorAdded added) {
+      // The driver may count itself among them.
+      if (added.executorId().matches("\\d+")) {
+        send(Message.of("executor_joined").put("executor", Integer.parseInt(added.executorId())));
+      }
     }
   }
 

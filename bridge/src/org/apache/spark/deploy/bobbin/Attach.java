@@ -2,11 +2,14 @@ package org.apache.spark.deploy.bobbin;
 
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.spark.SparkConf;
 
 /** The process "bobbin attach", which submits one client-mode application and speaks for its AM. */
@@ -21,10 +24,9 @@ final class Attach {
   Attach(SparkConf settings) {
     String binary = BobbinBinary.find(settings);
     try {
-      process =
-          new ProcessBuilder(binary, "attach")
-              .redirectError(ProcessBuilder.Redirect.INHERIT)
-              .start();
+      ProcessBuilder attach = new ProcessBuilder(binary, "attach");
+      nameUser(attach.environment());
+      process = attach.redirectError(ProcessBuilder.Redirect.INHERIT).start();
     } catch (IOException e) {
       throw new IllegalStateException(
           e.getMessage() + "; set spark.bobbin.binary to a bobbin built for this machine", e);
@@ -32,6 +34,21 @@ final class Attach {
     handoff = new Handoff(process.getOutputStream());
     handoff.receiveWith(this::receive);
     handoff.start(process.getInputStream(), (same, reason) -> streamEnded(binary, reason));
+  }
+
+  /** Hadoop's user may come from a system property or from doAs, and attach sees neither. */
+  private static void nameUser(Map<String, String> environment) {
+    UserGroupInformation user;
+    try {
+      user = UserGroupInformation.getCurrentUser();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    environment.put("HADOOP_USER_NAME", user.getShortUserName());
+    environment.remove("HADOOP_PROXY_USER");
+    if (user.getRealUser() != null) {
+      environment.put("HADOOP_PROXY_USER", user.getShortUserName());
+    }
   }
 
   /** Names who gets the messages that are no answers. See {@link Handoff#receiveWith}. */
