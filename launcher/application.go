@@ -35,6 +35,10 @@ type Application struct {
 	detached      bool
 	preserveFiles bool
 	runKey        string
+	// staged is how long the submit took.
+	staged time.Duration
+	// afterSuccess, if set, may be called more than once.
+	afterSuccess func(context.Context)
 	// recorded is the end of an application that YARN may have forgotten.
 	recorded *Status
 }
@@ -146,6 +150,9 @@ func (a *Application) settle(ctx context.Context, status Status) {
 		if err := a.fileSystems.RemoveAll(ctx, spark.StagingDir(a.userDir, a.id)); err != nil {
 			a.launcher.logf("warning: the staging folder is left behind: %v", err)
 		}
+	}
+	if a.afterSuccess != nil && status.Succeeded() {
+		a.afterSuccess(ctx)
 	}
 }
 

@@ -48,6 +48,9 @@ func (l *Launcher) Attach(ctx context.Context, streams io.ReadWriteCloser) error
 		return err
 	default:
 	}
+	if _, failed := lastWord.(handoff.Ended); failed && err != nil {
+		a.logf("%v", err) // the driver has it too, but shows it deep in a stack trace
+	}
 	a.driver.Tell(lastWord)
 	select {
 	case <-a.driver.Flush():
@@ -227,7 +230,7 @@ func (a *attachment) follow(ctx context.Context, app *Application, lost handoff.
 		}
 	}
 	if err == nil {
-		return handoff.Ended{Succeeded: status.ExitCode == 0, Cause: status.describeEnd()}, nil
+		return handoff.Ended{Succeeded: status.Succeeded(), Cause: status.describeEnd()}, nil
 	}
 
 	err = cmp.Or(context.Cause(running), err)

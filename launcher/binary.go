@@ -4,6 +4,7 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -12,19 +13,18 @@ import (
 )
 
 // findAM returns the path of an ApplicationMaster's binary: in dir, or if that is
-// empty, beside this program. thisMachine says that the nodes are like it.
+// empty, beside this program or the bobbin on PATH. thisMachine says that the nodes are like it.
 func findAM(name, dir string, thisMachine bool) (string, error) {
-	if dir == "" {
-		self, err := os.Executable()
-		if err == nil {
-			self, err = filepath.EvalSymlinks(self)
-		}
-		if err != nil {
-			return "", fmt.Errorf("find this program's own folder: %w; set spark.bobbin.amDir", err)
-		}
-		dir = filepath.Dir(self)
-	}
 	path := filepath.Join(dir, name)
+	if dir == "" {
+		self, _ := os.Executable() // if it is not known, the error below names the setting
+		path = beside(self, name)
+		if _, err := os.Stat(path); err != nil {
+			if bobbin, err := exec.LookPath("bobbin"); err == nil {
+				path = beside(bobbin, name)
+			}
+		}
+	}
 	info, err := buildinfo.ReadFile(path)
 	if err == nil {
 		err = checkAM(info, name, version.Current(), thisMachine)
@@ -33,6 +33,13 @@ func findAM(name, dir string, thisMachine bool) (string, error) {
 		return "", fmt.Errorf("%s cannot be the ApplicationMaster: %w; put Bobbin's %s there, or set spark.bobbin.amDir", path, err, name)
 	}
 	return path, nil
+}
+
+func beside(program, name string) string {
+	if resolved, err := filepath.EvalSymlinks(program); err == nil {
+		program = resolved
+	}
+	return filepath.Join(filepath.Dir(program), name)
 }
 
 func checkAM(info *debug.BuildInfo, name, ours string, thisMachine bool) error {

@@ -21,7 +21,7 @@
 //
 // As for spark-submit, HADOOP_CONF_DIR names the cluster and SPARK_HOME the
 // Spark, and spark-defaults.conf and spark-env.sh are read. Bobbin's program am
-// is shipped with each job. Put it beside your own program, or name its folder
+// is shipped with each job. It is found beside your own program, beside the bobbin on PATH, or
 // in the setting spark.bobbin.amDir. Its version must be that of this module.
 //
 // # Contexts and restarts

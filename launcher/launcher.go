@@ -1,4 +1,3 @@
-// Package launcher submits jobs to YARN and follows them. It starts no JVM.
 package launcher
 
 import (

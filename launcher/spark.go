@@ -93,17 +93,6 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 			l.logf("%s", line)
 		}
 	}
-	if description.BeforeSubmit == nil {
-		return s.start(ctx)
-	}
-	for _, warning := range job.Warnings {
-		l.logf("warning: %s", warning)
-	}
-	if err := s.checkCluster(ctx); err != nil {
-		return nil, err
-	}
-	if err := description.BeforeSubmit(s.id); err != nil {
-		return nil, err
-	}
-	return s.submit(ctx)
+	s.beforeSubmit = description.BeforeSubmit
+	return s.start(ctx)
 }

@@ -70,6 +70,9 @@ func statusOf(report yarn.Report) Status {
 	return status
 }
 
+// Succeeded reports whether the application has ended well.
+func (s Status) Succeeded() bool { return s.State.Ended() && s.ExitCode == 0 }
+
 // Outcome returns the state, except that FINISHED, which reads like success, gives way to the final status.
 func (s Status) Outcome() string {
 	if s.State == yarn.StateFinished {

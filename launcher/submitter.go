@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,6 +29,8 @@ type submitter struct {
 	key         control.Key
 	// attach is where a client-mode driver can be reached.
 	attach string
+	// beforeSubmit, if set, gets the id once all is checked.
+	beforeSubmit func(yarn.ApplicationID) error
 
 	userDir url.URL
 	am      string
@@ -44,13 +48,26 @@ func (l *Launcher) newSubmitter(ctx context.Context, job *spark.Job) (*submitter
 
 // start returns once YARN has accepted the job.
 func (s *submitter) start(ctx context.Context) (*Application, error) {
+	began, warned := time.Now(), len(s.job.Warnings)
 	for _, warning := range s.job.Warnings {
 		s.logf("warning: %s", warning)
 	}
 	if err := s.checkCluster(ctx); err != nil {
 		return nil, err
 	}
-	return s.submit(ctx)
+	for _, warning := range s.job.Warnings[warned:] {
+		s.logf("warning: %s", warning)
+	}
+	if s.beforeSubmit != nil {
+		if err := s.beforeSubmit(s.id); err != nil {
+			return nil, err
+		}
+	}
+	app, err := s.submit(ctx)
+	if err == nil {
+		app.staged = time.Since(began)
+	}
+	return app, err
 }
 
 func (s *submitter) stagingDir() url.URL { return spark.StagingDir(s.userDir, s.id) }
@@ -91,7 +108,9 @@ func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.job.Hadoop), Preserve: s.job.Staging.Preserve,
 		HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir", err, &s.userDir, s.user)
+	} else if err != nil {
 		return nil, err
 	}
 	var filesNeeded bool

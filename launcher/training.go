@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/control"
@@ -11,9 +10,6 @@ import (
 
 // trainingWait bounds what the submit of a training adds to that of a job.
 const trainingWait = 20 * time.Second
-
-// dueTrainings holds a func(context.Context) for each *Application whose success is to start a training.
-var dueTrainings sync.Map
 
 // planTraining has the job's class-data archive made: after the job, so that the two do
 // not compete, or at once if nobody will be there to see it end.
@@ -26,15 +22,7 @@ func (s *submitter) planTraining(ctx context.Context, app *Application, training
 	if app.detached && s.job.AMName() == "am" {
 		train(ctx)
 	} else {
-		dueTrainings.Store(app, train)
-	}
-}
-
-// settle also starts the training that waits for this application.
-func (w *waiter) settle(ctx context.Context, status Status) {
-	w.Application.settle(ctx, status)
-	if train, due := dueTrainings.LoadAndDelete(w.Application); due && status.State.Ended() && status.ExitCode == 0 {
-		train.(func(context.Context))(ctx)
+		app.afterSuccess = train
 	}
 }
 

@@ -76,7 +76,7 @@ func (w *waiter) run(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	follower := newFollower(w.Application, w.Stdout, w.Stderr)
-	if w.OnChange != nil || w.Stdout != nil || w.Stderr != nil || w.supervision.StartTimeout > 0 {
+	if w.OnChange != nil || w.Stdout != nil || w.Stderr != nil || w.supervision.StartTimeout > 0 || w.supervision.Timings {
 		workers.Go(func() { follower.run(ctx) })
 	} else {
 		close(follower.done)
@@ -122,6 +122,9 @@ func (w *waiter) finish(ctx context.Context, status Status, follower *follower) 
 	}
 	status.Progress = follower.progress.Load()
 	w.publish(status)
+	if w.supervision.Timings {
+		w.launcher.logf("timings: %s", timings(w.staged, status))
+	}
 	w.settle(ctx, status)
 	return status, nil
 }

@@ -63,7 +63,7 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 		return err
 	}
 	maps.Copy(line.Settings, settings)
-	_, err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
+	err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
 	}

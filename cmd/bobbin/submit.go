@@ -61,7 +61,7 @@ func submitOrHandOver(ctx context.Context, line spark.CommandLine) error {
 	if err != nil {
 		return err
 	}
-	_, err = submit(ctx, line, launcher.Options{Env: env.Pairs()})
+	err = submit(ctx, line, launcher.Options{Env: env.Pairs()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		say(handOverNote, needsSpark.Reason)
 		return become(append([]string{needsSpark.SparkSubmit}, line.SparkArgs...), os.Environ())
@@ -109,28 +109,30 @@ func become(command, env []string) error {
 	return fmt.Errorf("run %s: %w", command[0], err)
 }
 
-// submit returns the job's last status, if it was waited for, beside any error.
-func submit(ctx context.Context, line spark.CommandLine, options launcher.Options) (launcher.Status, error) {
+func submit(ctx context.Context, line spark.CommandLine, options launcher.Options) error {
 	options.Log = func(line string) { say("%s", line) }
+	if console.hasStatusLine() {
+		options.OnUpload = func(name string, sent, size int64) {
+			console.setStatus(fmt.Sprintf("uploading %s: %d of %d MB", name, sent>>20, size>>20))
+		}
+	}
 	l, err := launcher.New(ctx, options)
 	if err != nil {
-		return launcher.Status{}, err
+		return err
 	}
 	defer l.Close()
 	job := sparkJobOf(line)
 	job.StreamOutput = true
 	app, err := l.StartSpark(ctx, job)
-	if err != nil {
-		return launcher.Status{}, err
-	}
-	if app.Detached() {
-		return launcher.Status{}, nil
+	console.setStatus("")
+	if err != nil || app.Detached() {
+		return err
 	}
 	final, err := follow(ctx, app, app.StreamsOutput())
 	if ctx.Err() != nil && !final.State.Ended() && !line.Mock {
 		sayLeft(app.ID(), err)
 	}
-	return final, err
+	return err
 }
 
 func sparkJobOf(line spark.CommandLine) launcher.SparkJob {

@@ -27,6 +27,8 @@ type Supervision struct {
 	RunKey string
 	// Ports are those that the ApplicationMaster may listen on.
 	Ports control.Ports
+	// Timings has the submitter say where the job's time went.
+	Timings bool
 }
 
 const (
@@ -47,6 +49,7 @@ func (r *reader) Supervision() Supervision {
 		StartTimeout: r.duration(keyStartTimeout, 0),
 		RunKey:       r.text(keyRunKey),
 		Ports:        r.ports("spark.bobbin.amPorts"),
+		Timings:      r.bool("spark.bobbin.timings", false),
 	}
 	// A client-mode application always ends with its driver.
 	if r.bool(keyKillOnExit, false) && r.text("spark.submit.deployMode") != "client" {

@@ -5,5 +5,6 @@ const (
 	MilestoneAMStarted         = "am_started"
 	MilestoneDriverResumed     = "driver_resumed"
 	MilestoneExecutorsLaunched = "executors_launched"
+	MilestoneExecutorsJoined   = "executors_joined"
 	MilestoneDriverEnded       = "driver_ended"
 )

@@ -42,6 +42,9 @@ func (m *monitor) noteMilestones(ctx context.Context) {
 			if summary.Wanted > 0 && summary.Running >= summary.Wanted {
 				m.reach(controlpb.MilestoneExecutorsLaunched)
 			}
+			if summary.Wanted > 0 && summary.Joined >= summary.Wanted {
+				m.reach(controlpb.MilestoneExecutorsJoined)
+			}
 		case am.PhaseEnding, am.PhaseEnded:
 			m.reach(controlpb.MilestoneDriverEnded)
 			return
