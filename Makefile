@@ -29,7 +29,7 @@ integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration),$
 go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
-downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop
+downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop fetch-airflow
 .PHONY: help build demo generate verify test integration cluster-up cluster-down matrix fuzz clean $(checks) $(downloads)
 
 help: ## List the targets
@@ -47,10 +47,11 @@ demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded 
 	export SPARK_HOME JAVA_HOME; PS4=; set -x; \
 	bin/bobbin submit --mock --master yarn --deploy-mode cluster examples/pi/pi.py
 
-generate: ## Rebuild the protobuf code and the bridge jar, which are committed
+generate: ## Rebuild the protobuf code and the Java classes, which are committed
 	@deploy/require go python3 javac
 	$(with_venv) PYTHON="$$venv/bin/python" proto/generate.sh
 	$(with_old_spark) bridge/build.sh "$$old_spark"
+	go generate ./internal/spark/ivy
 
 verify: $(checks) ## Run every check that needs no cluster; its parts follow
 
@@ -138,5 +139,7 @@ fetch-old-spark:
 	@deploy/fetch-spark $(SPARK_OLD) >/dev/null
 fetch-new-spark:
 	@deploy/fetch-spark $(SPARK_NEW) >/dev/null
+fetch-airflow:
+	@deploy/tool airflow >/dev/null
 fetch-hadoop:
 	@CLUSTER_WITH=$(TEST_FEATURES) deploy/cluster fetch

@@ -43,7 +43,7 @@ func TestClassArchives(t *testing.T) {
 			}
 		}
 		s.contains("the driver's output", job.driverOutput(), "driver file:", "executor file:")
-		if output := job.application().log(1, 2, "stdout"); output != "" {
+		if output := job.application().log(2, "stdout"); output != "" {
 			t.Errorf("in %s mode the executor printed %q", mode, output)
 		}
 		return job
@@ -59,19 +59,19 @@ func TestClassArchives(t *testing.T) {
 
 	first := run("client")
 	wantArchive("the first driver", contentOf(localLog), false)
-	wantArchive("the first executor", first.application().log(1, 2, "classes"), false)
+	wantArchive("the first executor", first.application().log(2, "classes"), false)
 	training := s.awaitTraining(first.application().id, cache)
 	if strings.Contains(first.stdout()+first.stderr(), training.ID.String()) || training.FinalStatus != yarn.StatusSucceeded {
 		t.Errorf("the training %v was mentioned to the user, or ended as %v: %s", training.ID, training.FinalStatus, training.Diagnostics)
 	}
 
 	inCluster := run("cluster").application()
-	wantArchive("the cluster-mode driver", inCluster.log(1, 1, "classes"), true)
-	wantArchive("its executor", inCluster.log(1, 2, "classes"), true)
+	wantArchive("the cluster-mode driver", inCluster.log(1, "classes"), true)
+	wantArchive("its executor", inCluster.log(2, "classes"), true)
 
 	asClient := run("client").application()
 	wantArchive("the client-mode driver", contentOf(localLog), true)
-	wantArchive("its executor", asClient.log(1, 2, "classes"), true)
+	wantArchive("its executor", asClient.log(2, "classes"), true)
 	s.awaitTraining(first.application().id, cache) // there is still only one
 }
 

@@ -93,7 +93,16 @@ func TestStockSubmitWithTheBridgeAndTwoContexts(t *testing.T) {
 func TestClientModeNamesBadInput(t *testing.T) {
 	s := oldest(t)
 	job := s.steps("client", "start", "--queue", "nope").exits(1)
-	s.contains("the terminal", job.stderr(), `there is no queue "nope"`)
+	s.contains("the terminal", job.stderr(), `bobbin: there is no queue "nope"`)
+}
+
+func TestClientModeSubmitsAsTheDriversUser(t *testing.T) {
+	s := oldest(t)
+	job := s.steps("client", "start stop", append(conf("spark.driver.extraJavaOptions=-DHADOOP_USER_NAME=bob",
+		"spark.yarn.stagingDir=file://"+s.dir, "spark.yarn.jars=local:"+s.spark+"/jars/*"), noExecutors...)...).exits(0)
+	if report := job.application().endsAs(yarn.StatusSucceeded); report.User != "bob" {
+		t.Errorf("the application is %s's", report.User)
+	}
 }
 
 // shim makes a shim in a folder with an awkward name, and has the test's commands use it.

@@ -110,7 +110,7 @@ func (a application) checkUI() {
 func TestClusterModeDriverAndExecutorsGetWhatWasGiven(t *testing.T) {
 	onEach(t, func(s *site) {
 		job := s.submit("cluster", slices.Concat(s.shippedFlags(), conf(
-			"spark.test.steps=set=spark.test.setting=made-in-code start look hold=ui thread",
+			"spark.test.steps=set=spark.test.setting=made-in-code start look hold=ui thread", "spark.bobbin.timings=true",
 			"spark.yarn.historyServer.address=history.invalid:18080"), []string{stepsJar(s.T)}, awkward)...)
 		app := job.application()
 		job.checkShipped()
@@ -126,9 +126,12 @@ func TestClusterModeDriverAndExecutorsGetWhatWasGiven(t *testing.T) {
 		job.exits(0) // with the context running, and a thread that never ends
 		report := app.leavesNothing(yarn.StatusSucceeded)
 		s.contains("the final URL", report.OriginalTrackingURL, "history.invalid:18080/history/"+app.id.String()+"/1")
+		if s.contains("the timings", job.stderr(), "timings: staging ", "driver boot ", "allocation ", "executor boot ", "work ", "shutdown "); !s.mock {
+			s.contains("the timings", job.stderr(), ", queue ", ", localisation ")
+		}
 		s.checkNoStockPlumbing("org.apache.spark.deploy.SparkSubmit")
 		order := regexp.MustCompile(`\t(driver ready|registered|allocated|driver resumed|executor launched)\b`).
-			FindAllString(app.log(1, 1, "am.log"), -1)
+			FindAllString(app.log(1, "am.log"), -1)
 		if got, want := strings.Join(order, ""), "\tdriver ready\tregistered\tallocated\tdriver resumed"; !strings.HasPrefix(strings.Replace(got, "\texecutor launched", "", 1), want) {
 			s.Errorf("the ApplicationMaster went through %q, want %q", got, want)
 		}

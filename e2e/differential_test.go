@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -183,7 +184,7 @@ func (f facts) addSubmission(s yarn.Submission) {
 	slices.Sort(s.Tags)
 	maps.DeleteFunc(s.AMSize.Custom, func(_ string, wanted yarn.Quantity) bool { return wanted.Amount == 0 })
 	for name, value := range map[string]any{
-		"name": s.Name, "type": s.Type, "queue": s.Queue, "tags": s.Tags, "priority": s.Priority, "label": s.AMNodeLabel,
+		"name": s.Name, "type": s.Type, "queue": s.Queue, "tags": s.Tags, "priority": *cmp.Or(s.Priority, new(-1)), "label": s.AMNodeLabel,
 		"attempts": s.MaxAttempts, "failure window": s.AttemptFailureWindow, "unmanaged": s.Unmanaged,
 		"rolled logs": []string{s.RolledLogInclude, s.RolledLogExclude},
 		"memory":      s.AMSize.MemoryMB, "cores": s.AMSize.VCores, "resources": s.AMSize.Custom,

@@ -51,7 +51,7 @@ func TestDynamicAllocationWithShuffleTrackingAndAProfile(t *testing.T) {
 	if !strings.Contains(container, "-Xmx600m") || !regexp.MustCompile(`totalMemoryNeededMB\W+3072\b`).MatchString(container) {
 		s.Errorf("the profile's executor is %s", container)
 	}
-	s.contains("the log", job.application().log(1, 1, "am.log"), `"memoryMB": 3000, "cores": 2`)
+	s.contains("the log", job.application().log(1, "am.log"), `"memoryMB": 3000, "cores": 2`)
 	job.exits(0).application().leavesNothing(yarn.StatusSucceeded)
 }
 
@@ -84,7 +84,7 @@ func TestKilledExecutorIsReplaced(t *testing.T) {
 	job.application().checkStatus()
 	s.release("work")
 	job.exits(0).finds("work", stageSums)
-	s.contains("the driver's log", job.application().log(1, 1, "stderr"), "Lost executor 1", "137")
+	s.contains("the driver's log", job.application().log(1, "stderr"), "Lost executor 1", "137")
 	job.application().leavesNothing(yarn.StatusSucceeded)
 }
 

@@ -162,7 +162,7 @@ func (c *command) application() application {
 // driverOutput is the command's own in client mode, and otherwise the first attempt's.
 func (c *command) driverOutput() string {
 	if ids := c.applications(); len(ids) > 0 && slices.Contains(c.cmd.Args, "cluster") {
-		return application{c.site, ids[0]}.log(1, 1, "stdout")
+		return application{c.site, ids[0]}.log(1, "stdout")
 	}
 	return c.stdout()
 }
@@ -225,9 +225,9 @@ func (a application) report() yarn.Report {
 	return report
 }
 
-// log returns one of a container's log files, or "".
-func (a application) log(attempt, container int, name string) string {
-	paths, _ := filepath.Glob(filepath.Join(a.cluster, "nm*", "logs", a.id.String(), fmt.Sprintf("*_%02d_%06d", attempt, container), name))
+// log returns one of the log files of a container of the first attempt, or "".
+func (a application) log(container int, name string) string {
+	paths, _ := filepath.Glob(filepath.Join(a.cluster, "nm*", "logs", a.id.String(), fmt.Sprintf("*_01_%06d", container), name))
 	return contentOf(strings.Join(paths, ""))
 }
 

@@ -56,7 +56,7 @@ spark.yarn.cache.types        FILE`, jarPath, jarInfo.Size(), jarInfo.ModTime().
 
 	app := application{s, id}
 	app.endsAs(yarn.StatusSucceeded)
-	s.contains("the driver's output", app.log(1, 1, "stdout"), reported("pi", gridPi), reported("arguments", "one\x00and two"))
+	s.contains("the driver's output", app.log(1, "stdout"), reported("pi", gridPi), reported("arguments", "one\x00and two"))
 }
 
 func (s *site) post(path string, request, reply any) {

@@ -208,7 +208,7 @@ func TestVerdicts(t *testing.T) {
 		if !strings.HasPrefix(report.Diagnostics, "Exit code 15: Caused by: java.io.IOException: no thread on it\n") {
 			t.Errorf("the root is not first:\n%s", report.Diagnostics)
 		}
-		job.contains("the driver's stderr", job.application().log(1, 1, "stderr"), "deploy.bobbin.DriverMain")
+		job.contains("the driver's stderr", job.application().log(1, "stderr"), "deploy.bobbin.DriverMain")
 	})
 	t.Run("secrets and control characters", func(t *testing.T) {
 		job := oldest(t).steps("cluster", "open-sesame\x1b[2J<b>", conf("spark.test.password=open-sesame")...)

@@ -12,7 +12,7 @@ type Submission struct {
 	Type     string
 	Queue    string
 	Tags     []string
-	Priority int
+	Priority *int
 
 	// AM, AMSize and AMNodeLabel describe the ApplicationMaster's container.
 	AM          LaunchContext

@@ -34,6 +34,11 @@ func NewClientJob(ctx context.Context, live Settings, env Env) (*Job, error) {
 
 func (j *Job) checkClientSettings() {
 	j.AttachAddress()
+	// By now Spark has filled in spark.driver.port, so only this one shows a site that opens fixed ports.
+	if fixed := cmp.Or(j.text("spark.driver.blockManager.port"), j.text("spark.blockManager.port"), "0"); fixed != "0" &&
+		!j.has("spark.bobbin.attachPorts") && !j.unmanaged() {
+		j.warn("Spark's ports are fixed, but spark.bobbin.attachPorts is not; behind a firewall, give it a port that the nodes can reach")
+	}
 	j.OutcomeIfLost()
 }
 

@@ -29,9 +29,15 @@ type ClientJVM struct {
 	Stderr io.Writer
 }
 
+// launcherCommands are what Spark's scripts give spark-submit in place of a file, with the flags behind. Only Spark's launcher reads them.
+var launcherCommands = []string{"pyspark-shell-main", "sparkr-shell-main", "run-example"}
+
 // RunsHere reports whether the request is for a driver on this machine that may
 // turn out to want YARN. With no master named, its code can still choose that.
 func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
+	if slices.Contains(launcherCommands, request.File) {
+		return true, nil
+	}
 	j, err := newJob(ctx, request, env)
 	if err != nil {
 		return false, err
@@ -40,7 +46,11 @@ func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
 		return false, err
 	}
 	j.settings.setDefault("spark.master", "yarn")
-	return j.text("spark.submit.deployMode") != "cluster" && j.reasonNotOnYARN() == "" && request.ProxyUser == "", j.err
+	mode := j.text("spark.submit.deployMode")
+	if mode != "" && mode != "client" && mode != "cluster" {
+		return false, fmt.Errorf("the deploy mode is %q, but must be client or cluster", mode)
+	}
+	return mode != "cluster" && j.reasonNotOnYARN() == "" && request.ProxyUser == "", j.err
 }
 
 // Process returns what Spark's scripts would run, with the bridge in front of the class path.

@@ -74,6 +74,16 @@ var settingFlags = map[string]string{
 	"--keytab":                    "spark.kerberos.keytab",
 }
 
+// toolClasses are the main classes of Spark's own tools, with what stands for their file.
+// Their scripts name none, and mix the tool's arguments with spark-submit's.
+var toolClasses = map[string]string{
+	"org.apache.spark.repl.Main":                               "spark-shell",
+	"org.apache.spark.sql.application.ConnectRepl":             "connect-shell",
+	"org.apache.spark.sql.hive.thriftserver.SparkSQLCLIDriver": noResource,
+	"org.apache.spark.sql.hive.thriftserver.HiveThriftServer2": noResource,
+	"org.apache.spark.sql.connect.service.SparkConnectServer":  noResource,
+}
+
 // ParseCommandLine reads spark-submit's arguments, and the files of --extra-properties-file.
 // All that follows the application's file is the application's.
 func ParseCommandLine(args []string) (CommandLine, error) {
@@ -93,7 +103,7 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 	}
 	line.Settings = Settings{}
 	byConf, byFlag := Settings{}, Settings{}
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || toolClasses[line.Class] != "") {
 		flag, value, hasValue := strings.Cut(args[0], "=")
 		before := args
 		args = args[1:]
@@ -104,7 +114,11 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 		case switches[flag] != nil || ownSwitches[flag] != "":
 			value = "true"
 		case !isConf && values[flag] == nil && settingFlags[flag] == "" && ownFlags[flag] == "":
-			return line, unknownFlag(flag, sortedKeys(switches), sortedKeys(values))
+			if toolClasses[line.Class] == "" {
+				return line, unknownFlag(flag, sortedKeys(switches), sortedKeys(values))
+			}
+			line.Args, line.SparkArgs = append(line.Args, before[0]), append(line.SparkArgs, before[0])
+			continue
 		case !hasValue && len(args) == 0:
 			return line, fmt.Errorf("%s needs a value", flag)
 		case !hasValue:
@@ -142,7 +156,9 @@ func ParseCommandLine(args []string) (CommandLine, error) {
 	maps.Copy(line.Settings, byFlag)
 	line.SparkArgs = slices.Concat(line.SparkArgs, ownArgs, args)
 
-	if len(args) > 0 {
+	if tool := toolClasses[line.Class]; tool != "" {
+		line.File = tool
+	} else if len(args) > 0 {
 		line.File, line.Args = args[0], args[1:]
 	} else if !line.Help && !line.Version && line.Kill == "" && line.Status == "" {
 		return line, errors.New("no application is named: give its jar or Python file after the flags")

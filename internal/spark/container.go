@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bobbin/bobbin/am"
@@ -28,6 +29,8 @@ type Container struct {
 	attempt yarn.AttemptID
 	logDir  string
 	node    launchscript.Node
+	// live holds the driver's settings once it is ready.
+	live atomic.Pointer[map[string]string]
 	// files are the executors', where they are known without reading args.DistCacheConf.
 	files map[string]yarn.LocalResource
 }
@@ -166,6 +169,7 @@ func (c *Container) clientMode() bool { return c.args.SparkVersion != "" }
 // Plan returns what the executors of a driver that is ready are to be. It goes
 // by the driver's live settings, so what the user's code has set counts.
 func (c *Container) Plan(ctx context.Context, fileSystems *filesystem.Set, ready am.Ready) (am.Plan, error) {
+	c.live.Store(&ready.Settings)
 	release, err := c.release()
 	if err != nil {
 		return am.Plan{}, err

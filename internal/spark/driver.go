@@ -66,6 +66,7 @@ func (c *Container) driverJVM(ownOptions []string) []string {
 		ownOptions,
 		c.shortJobOptions(),
 		[]string{fmt.Sprintf("-Xmx%dm", c.jvmSize("driver").heap), tmpDirOption},
+		c.jvmSize("driver").processorOptions(),
 		c.javaOptions("driver"),
 		[]string{logDirOption})
 	for i, word := range command {

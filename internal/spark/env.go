@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -133,4 +134,13 @@ func (r *reader) containerEnv(prefix string) Env {
 // joinPaths joins search paths, leaving out empty ones.
 func joinPaths(paths ...string) string {
 	return strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ":")
+}
+
+// loginName is Java's user.name, which goes by the account and not by a variable.
+func loginName() (name string, known bool) {
+	account, err := user.Current()
+	if err != nil {
+		return "", false
+	}
+	return account.Username, true
 }

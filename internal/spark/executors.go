@@ -155,7 +155,7 @@ func (e *executors) LaunchContext(profile am.Profile, executor allocator.Executo
 	}
 	// Heap and cores are the profile's, whatever YARN rounded the container up to.
 	size, id := e.sizes.of(profile.ID, profile.Resources), strconv.Itoa(executor.ID)
-	args := slices.Concat(e.wrapper, []string{javaCommand, "-server", fmt.Sprintf("-Xmx%dm", size.heap)})
+	args := slices.Concat(e.wrapper, []string{javaCommand, "-server", fmt.Sprintf("-Xmx%dm", size.heap)}, size.processorOptions())
 	ids := strings.NewReplacer("{{APP_ID}}", e.appID, "{{EXECUTOR_ID}}", id)
 	for _, option := range e.options {
 		args = append(args, ids.Replace(option))

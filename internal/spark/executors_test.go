@@ -29,6 +29,13 @@ func TestExecutorKeepsTheUsersAnswerToOutOfMemory(t *testing.T) {
 	}
 }
 
+func TestProcessorCountCanBeLimited(t *testing.T) {
+	n := newNode(t, "4.1.2", "spark.executor.cores=3", "spark.executor.limitActiveProcessorCount.enabled=true", "spark.driver.limitActiveProcessorCount.enabled=true")
+	driver, _ := n.driver()
+	n.holds(driver, "-XX:ActiveProcessorCount=1")
+	n.holds(n.executor().Command, "-XX:ActiveProcessorCount=3")
+}
+
 func TestOnlySpark32IsToldOfTheUsersJars(t *testing.T) {
 	for version, want := range map[string]bool{"3.2.3": true, "3.3.0": false} {
 		command := plain(newNode(t, version, "spark.yarn.secondary.jars=b.jar").executor().Command)

@@ -61,7 +61,7 @@ func (j *Job) reasonNotInCluster() string {
 }
 
 func (j *Job) reasonToHandOver() string {
-	if j.request.ProxyUser != "" {
+	if j.request.ProxyUser != "" || j.env["HADOOP_PROXY_USER"] != "" {
 		return "it runs as a proxy user"
 	}
 	for _, key := range sortedKeys(j.settings) {

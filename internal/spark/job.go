@@ -259,6 +259,11 @@ func (j *Job) checkSettings() {
 	if strings.Contains(j.text("spark.executor.extraJavaOptions"), "-Dspark") {
 		j.fail("spark.executor.extraJavaOptions may not set Spark's own settings with -Dspark; use --conf")
 	}
+	for _, key := range []string{"spark.yarn.am.nodeLabelExpression", "spark.yarn.executor.nodeLabelExpression"} {
+		if label := j.text(key); strings.Contains(label, "&&") || strings.Contains(label, "||") {
+			j.fail("%s is %q, but YARN takes only one label", key, label)
+		}
+	}
 	if j.client {
 		j.checkClientSettings()
 	} else {

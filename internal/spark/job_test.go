@@ -99,11 +99,12 @@ func TestComplaintsNameTheFileAndLine(t *testing.T) {
 }
 
 func TestReferences(t *testing.T) {
+	login, _ := loginName()
 	r := reader{env: Env{"TEAM": "blue", "USER": "ada"}, settings: Settings{
 		"spark.a": "${spark.b}/${env:TEAM}/${system:user.name}/${spark.unset}/${env:UNSET}", "spark.b": "${spark.c}", "spark.c": "c",
 		"spark.loop": "${spark.loop}${spark.loop}",
 	}}
-	if got, want := r.text("spark.a"), "c/blue/ada/${spark.unset}/${env:UNSET}"; got != want || r.err != nil {
+	if got, want := r.text("spark.a"), "c/blue/"+login+"/${spark.unset}/${env:UNSET}"; got != want || r.err != nil {
 		t.Errorf("got %q, %v; want %q", got, r.err, want)
 	}
 	if r.text("spark.loop"); r.err == nil {
@@ -216,7 +217,7 @@ func TestSubmissionContext(t *testing.T) {
 	s := g.job("--name n --queue q -c 'spark.yarn.tags=,Tag1, dup,tag2 , ,multi word , dup' -c spark.yarn.maxAppAttempts=42 " +
 		"-c spark.yarn.priority=1 -c spark.yarn.am.attemptFailuresValidityInterval=1h -c spark.yarn.am.nodeLabelExpression=l " +
 		"-c spark.yarn.rolledLog.includePattern=in -c spark.yarn.rolledLog.excludePattern=ex app.jar").describe("ada")
-	g.equal("context", fmt.Sprintf("%s %s %s %q %d %d %v %s %s %s", s.Name, s.Queue, s.Type, s.Tags, s.MaxAttempts, s.Priority,
+	g.equal("context", fmt.Sprintf("%s %s %s %q %d %d %v %s %s %s", s.Name, s.Queue, s.Type, s.Tags, s.MaxAttempts, *s.Priority,
 		s.AttemptFailureWindow, s.AMNodeLabel, s.RolledLogInclude, s.RolledLogExclude),
 		`n q SPARK ["dup" "multi word" "tag1" "tag2"] 42 1 1h0m0s l in ex`)
 	g.equal("an exclusion alone", g.job("-c spark.yarn.rolledLog.excludePattern=ex app.jar").describe("ada").RolledLogExclude, "")
@@ -383,4 +384,40 @@ func TestDefaultsGiveTheStagingPlace(t *testing.T) {
 	}
 	g.equal("by default", userDir(nil), "/stage/ada/.sparkStaging")
 	g.holds(userDir(Settings{"spark.yarn.stagingDir": "s3a://bucket/stage"}), "nothing is staged by Bobbin", "s3a")
+}
+
+func TestResourcesAndLabelsThatYARNWouldMistake(t *testing.T) {
+	g := newGateway(t)
+	job := g.job("-c spark.yarn.executor.resource.gpus.amount=1 app.jar")
+	g.must(job.Fit(roomyCluster))
+	g.holds(strings.Join(job.Warnings, "\n"), `no resource called "gpus"`)
+	g.refuses("-c spark.yarn.executor.nodeLabelExpression=a&&b app.jar", "only one label")
+
+	job, err := g.tryClient("spark.yarn.am.resource.yarn.io/gpu.amount=1")
+	g.must(err)
+	g.equal("the AM's resources", job.amSize().Custom, "map[yarn.io/gpu:{1 }]")
+	_, err = g.tryClient("spark.yarn.am.resource.memory.amount=1")
+	g.holds(fmt.Sprint(err), "use spark.yarn.am.memory")
+}
+
+func TestProxyUserInTheEnvironmentIsHandedOver(t *testing.T) {
+	g := newGateway(t)
+	g.env["HADOOP_PROXY_USER"] = "bob"
+	g.handsOver("app.jar", "proxy user")
+}
+
+func TestWhichJobsRunHere(t *testing.T) {
+	g := newGateway(t)
+	for line, want := range map[string]string{
+		"app.jar": "true <nil>", "--master local app.jar": "false <nil>", "--deploy-mode cluster app.jar": "false <nil>",
+		"--class org.apache.spark.repl.Main -I init.scala --master yarn":  "true <nil>",
+		"--class org.apache.spark.repl.Main -I init.scala --master local": "false <nil>",
+		"pyspark-shell-main --master yarn":                                "true <nil>",
+		"--deploy-mode clutser app.jar":                                   `false the deploy mode is "clutser", but must be client or cluster`,
+	} {
+		parsed, err := ParseCommandLine(strings.Fields(line))
+		g.must(err)
+		here, err := RunsHere(t.Context(), parsed.Request, g.env)
+		g.equal(line, fmt.Sprint(here, " ", err), want)
+	}
 }

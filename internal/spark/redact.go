@@ -3,14 +3,14 @@ package spark
 import (
 	"cmp"
 	"regexp"
-)
 
-const defaultSecretPattern = `(?i)secret|password|token|access[.]?key`
+	"github.com/bobbin/bobbin/internal/spark/verdict"
+)
 
 // Redacted returns the job's settings as lines of key=value. As in Spark, a
 // value is hidden if it or its key matches spark.redaction.regex.
 func (j *Job) Redacted() []string {
-	secret, err := regexp.Compile(cmp.Or(j.text("spark.redaction.regex"), defaultSecretPattern))
+	secret, err := regexp.Compile(cmp.Or(j.text("spark.redaction.regex"), verdict.DefaultSecretPattern))
 	var lines []string
 	for _, key := range sortedKeys(j.settings) {
 		value := j.settings[key]

@@ -123,7 +123,7 @@ func (r *reader) substitute(value string, depth int) string {
 		case m[1] == "env":
 			found, set = r.env[m[2]]
 		case m[1] == "system" && m[2] == "user.name":
-			found, set = r.env["USER"]
+			found, set = loginName()
 		}
 		if !set || r.err != nil {
 			return reference

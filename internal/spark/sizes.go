@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bobbin/bobbin/yarn"
@@ -14,6 +15,15 @@ type jvmSize struct {
 	heap, overhead, offHeap, python int64
 	cores                           int
 	custom                          map[string]yarn.Quantity
+	// limitProcessors has the JVM size its thread pools for cores, and not for the whole node.
+	limitProcessors bool
+}
+
+func (s jvmSize) processorOptions() []string {
+	if !s.limitProcessors {
+		return nil
+	}
+	return []string{"-XX:ActiveProcessorCount=" + strconv.Itoa(s.cores)}
 }
 
 func (s jvmSize) container() yarn.Resource {
@@ -30,6 +40,7 @@ func (r *reader) jvmSize(role string) jvmSize {
 	proportional := int64(r.factor(prefix+"memoryOverheadFactor", 0.1) * float64(size.heap))
 	size.overhead = r.mebibytes(prefix+"memoryOverhead", max(proportional, r.mebibytes(prefix+"minMemoryOverhead", 384)))
 	size.custom = r.customResources(role)
+	size.limitProcessors = r.bool(prefix+"limitActiveProcessorCount.enabled", false)
 	return size
 }
 
@@ -46,16 +57,20 @@ func (r *reader) deviceNames() map[string]string {
 
 // customResources returns what a role asks of YARN besides memory and cores.
 func (r *reader) customResources(role string) map[string]yarn.Quantity {
-	spelledBySpark := map[string]string{}
+	spelledBySpark, own := map[string]string{}, "spark."+role
+	devices := r.deviceNames()
+	if role == "am" { // Spark schedules nothing there, so YARN's names for devices are the only ones
+		own, devices = "spark.yarn."+role, nil
+	}
 	for _, name := range []string{"memory", "mb", "memory-mb"} {
-		spelledBySpark[name] = "spark." + role + ".memory"
+		spelledBySpark[name] = own + ".memory"
 	}
 	for _, name := range []string{"cores", "vcores", "cpu-vcores"} {
-		spelledBySpark[name] = "spark." + role + ".cores"
+		spelledBySpark[name] = own + ".cores"
 	}
 	keys := map[string]string{}
-	for device, name := range r.deviceNames() {
-		key := "spark." + role + ".resource." + device + ".amount"
+	for device, name := range devices {
+		key := own + ".resource." + device + ".amount"
 		spelledBySpark[name] = key
 		if r.has(key) {
 			keys[name] = key

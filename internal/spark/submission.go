@@ -16,13 +16,15 @@ func (j *Job) describe(user string) yarn.Submission {
 		Name:                 j.text("spark.app.name"),
 		Type:                 cmp.Or(j.text("spark.yarn.applicationType"), "SPARK"),
 		Queue:                j.Queue(),
-		Priority:             j.int("spark.yarn.priority", 0, math.MinInt32),
 		AMSize:               j.amSize(),
 		Unmanaged:            j.unmanaged(),
 		AMNodeLabel:          j.text("spark.yarn.am.nodeLabelExpression"),
 		MaxAttempts:          j.int("spark.yarn.maxAppAttempts", 0, 1),
 		AttemptFailureWindow: j.duration("spark.yarn.am.attemptFailuresValidityInterval", 0),
 		RolledLogInclude:     j.text("spark.yarn.rolledLog.includePattern"),
+	}
+	if j.has("spark.yarn.priority") {
+		submission.Priority = new(j.int("spark.yarn.priority", 0, math.MinInt32))
 	}
 	if submission.RolledLogInclude != "" {
 		submission.RolledLogExclude = j.text("spark.yarn.rolledLog.excludePattern")
@@ -67,6 +69,7 @@ func (j *Job) amEnv(user, stagingDir string) Env {
 // Fit refuses a job whose driver or executors are larger than the cluster's largest container.
 func (j *Job) Fit(largest yarn.Resource) error {
 	j.largestMB = largest.MemoryMB
+	j.warnOfUnknownResources(largest)
 	if size := j.amSize(); j.client && (size.MemoryMB > largest.MemoryMB || size.VCores > largest.VCores) {
 		return fmt.Errorf("the ApplicationMaster needs %d MB and %d cores, but the cluster's largest container has %d MB and %d cores; "+
 			"lower spark.yarn.am.memory or spark.yarn.am.cores", size.MemoryMB, size.VCores, largest.MemoryMB, largest.VCores)
@@ -75,6 +78,18 @@ func (j *Job) Fit(largest yarn.Resource) error {
 		return err
 	}
 	return j.executorSizes().standard.fit("executor", largest)
+}
+
+// warnOfUnknownResources names what YARN would leave out of its containers without a word.
+func (j *Job) warnOfUnknownResources(largest yarn.Resource) {
+	asked := slices.Concat(sortedKeys(j.amSize().Custom), sortedKeys(j.executorSizes().standard.custom))
+	slices.Sort(asked)
+	for _, name := range slices.Compact(asked) {
+		if _, known := largest.Custom[name]; !known {
+			j.warn("the cluster has no resource called %q, so containers come without it; it has %s", name,
+				strings.Join(append([]string{"memory", "cores"}, sortedKeys(largest.Custom)...), ", "))
+		}
+	}
 }
 
 func (s jvmSize) fit(role string, largest yarn.Resource) error {

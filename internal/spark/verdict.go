@@ -29,6 +29,9 @@ func (c *Container) secrets() verdict.Secrets {
 	named := map[string]string{}
 	maps.Copy(named, c.env)
 	maps.Copy(named, c.settings)
+	if live := c.live.Load(); live != nil {
+		maps.Copy(named, *live)
+	}
 	// These have the word in their names, and hold no secret.
 	delete(named, "HADOOP_TOKEN_FILE_LOCATION")
 	delete(named, "spark.redaction.regex")

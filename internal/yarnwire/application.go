@@ -23,8 +23,8 @@ func EncodeSubmission(s yarn.Submission) *hadooppb.Submission {
 		MaxAttempts:            unlessZero(int32(s.MaxAttempts)),
 		AttemptFailureWindowMs: unlessZero(s.AttemptFailureWindow.Milliseconds()),
 	}
-	if s.Priority != 0 {
-		m.Priority = encodePriority(s.Priority)
+	if s.Priority != nil {
+		m.Priority = encodePriority(*s.Priority)
 	}
 	if !s.Unmanaged {
 		m.AmSize = EncodeResource(s.AMSize)
@@ -50,7 +50,7 @@ func DecodeSubmission(m *hadooppb.Submission) yarn.Submission {
 		Type:                 m.GetType(),
 		Queue:                m.GetQueue(),
 		Tags:                 m.GetTags(),
-		Priority:             int(m.GetPriority().GetValue()),
+		Priority:             decodeOptionalPriority(m.GetPriority()),
 		AM:                   DecodeLaunchContext(m.GetAm()),
 		AMSize:               DecodeResource(m.GetAmSize()),
 		Unmanaged:            m.GetUnmanaged(),
@@ -131,4 +131,11 @@ func DecodeAttemptReport(m *hadooppb.AttemptReport) yarn.AttemptReport {
 		Diagnostics: available(m.GetDiagnostics()),
 		Finished:    decodeTime(m.GetFinishedMs()),
 	}
+}
+
+func decodeOptionalPriority(m *hadooppb.Priority) *int {
+	if m == nil {
+		return nil
+	}
+	return new(int(m.GetValue()))
 }

@@ -111,7 +111,7 @@ func TestASubmissionSurvivesTheWire(t *testing.T) {
 		files[link] = yarn.LocalResource{URL: at, Size: 5 << 30, Modified: time.UnixMilli(1798185031247), Archive: link == "port", Visibility: yarn.VisibilityPrivate}
 	}
 	want := yarn.Submission{
-		ID: app, Name: "naïve", Type: "SPARK", Queue: "root.small", Tags: []string{"a", "b"}, Priority: 4,
+		ID: app, Name: "naïve", Type: "SPARK", Queue: "root.small", Tags: []string{"a", "b"}, Priority: new(0),
 		AM: yarn.LaunchContext{
 			Command: "exec x  y", Env: map[string]string{"A": "", "B": "b"}, Files: files, Credentials: []byte("HDTS"),
 			ServiceData: map[string][]byte{"spark_shuffle": {1}}, ViewACL: "a,b g", ModifyACL: "a ",
