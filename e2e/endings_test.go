@@ -3,6 +3,9 @@
 package e2e_test
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -46,6 +49,39 @@ func TestHugeCauseKeepsItsStartAndTheExitCode(t *testing.T) {
 	onBoth(t, func(s *site) {
 		s.puppet("ready fail=20000").exits(15).application().leavesNothing(yarn.StatusFailed, "Exit code 15: the start")
 	})
+}
+
+func TestScriptThatDoesNotParseRunsOnce(t *testing.T) {
+	s := oldest(t)
+	job := s.submit("cluster", "--conf", "spark.yarn.maxAppAttempts=2", s.file("broken.py", "def (:\n")).exits(1)
+	if report := job.application().leavesNothing(yarn.StatusFailed, "SyntaxError"); report.Attempt != 1 {
+		t.Errorf("it took %d attempts: %s", report.Attempt, report.Diagnostics)
+	}
+}
+
+func TestGCRemovesWhatAKillWithNoSubmitterLeaves(t *testing.T) {
+	s := oldest(t)
+	staging := s.dataFolder("empty", "")
+	s.userDir = *staging.JoinPath(filepath.Base(s.userDir.Path))
+	own := conf("spark.yarn.stagingDir="+staging.String(), "spark.yarn.jars=local:"+s.spark+"/jars/*")
+	job := s.puppet("ready run=once hold=never", own...)
+	job.await("the driver runs", func() bool { return s.runs("once") == 1 })
+	must(t, job.cmd.Process.Kill())
+	app, gc := job.application(), append([]string{"gc"}, own[:2]...)
+	if s.bobbin(gc...).exits(0); !app.staged() {
+		t.Fatal("gc removed a live job's folder")
+	}
+
+	kill := exec.Command("../deploy/cluster", "yarn", "-kill", app.id.String())
+	kill.Env = append(os.Environ(), "CLUSTER_DIR="+s.cluster)
+	must(t, runQuietly(kill))
+	app.endsAs(yarn.StatusKilled)
+	if s.contains("a dry run", s.bobbin(append(gc, "--dry-run")...).exits(0).stdout(), app.id.String()); !app.staged() {
+		t.Fatal("the folder went before gc removed it")
+	}
+	if s.bobbin(gc...).exits(0); app.staged() {
+		t.Error("gc left the folder")
+	}
 }
 
 func TestPythonTracebackIsTheCause(t *testing.T) {

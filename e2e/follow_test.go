@@ -118,6 +118,28 @@ func TestStartTimeoutKillsOnlyWhatHasNotStarted(t *testing.T) {
 	})
 }
 
+func TestExecutorThatIsNotGrantedShowsAndTimesOut(t *testing.T) {
+	s := oldest(t)
+	// The queue has 4 GB, and the driver takes one.
+	job := s.puppet("ready=3g run=asked hold=never", "--queue", "small", "--start-timeout", "20s")
+	job.await("the driver has asked", func() bool { return s.runs("asked") == 1 })
+	id := job.application().id.String()
+	s.contains("the status", s.bobbin("status", id).exits(0).stdout(), "ASKED FOR", "3456 MB")
+	s.contains("the JSON", s.bobbin("status", "--json", id).exits(0).stdout(), `"memoryMB": 3456`, `"waiting": `)
+	job.exits(1).application().leavesNothing(yarn.StatusKilled, "--start-timeout", "root.small")
+}
+
+func TestOutputThatCannotBeWrittenIsAFailure(t *testing.T) {
+	s := oldest(t)
+	job := s.puppet("ready lines=1 hold=end")
+	job.await("the output comes", func() bool { return job.stdout() != "" })
+	full := s.start("sh", "-c", `exec "$0" wait --logs "$1" >/dev/full`, built(t, "bobbin"), job.application().id.String())
+	full.await("it follows", func() bool { return full.driverLines() != "" })
+	s.release("end")
+	s.contains("the terminal", full.exits(1).stderr(), "SUCCEEDED", "no space left on device", "bobbin logs")
+	job.exits(0)
+}
+
 func TestGentleKillEndsTheJobForGood(t *testing.T) {
 	onBoth(t, func(s *site) {
 		job := s.puppet("ready run=once hold=never", conf("spark.yarn.maxAppAttempts=2")...)

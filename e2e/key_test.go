@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -53,6 +54,29 @@ func TestKeyedJobStartsAnewAfterAFailure(t *testing.T) {
 			s.Errorf("the job ran %d times, want once badly and once well", s.runs("flaky"))
 		}
 	})
+}
+
+func TestKeyTellsJobsApartByFilesOnTheNodes(t *testing.T) {
+	s := oldest(t)
+	s.puppet("ready", append(s.key("local"), "--files", "local:/etc/v1.conf")...).exits(0)
+	s.contains("another job", s.puppet("ready", append(s.key("local"), "--files", "local:/etc/v2.conf")...).exits(1).stderr(), "choose another key")
+	s.contains("client mode", s.steps("client", "start", s.key("local")...).exits(1).stderr(), "bobbin: --key needs --deploy-mode cluster")
+}
+
+func TestRetryKeepsAJobWithKillOnExitAlive(t *testing.T) {
+	s := oldest(t)
+	const steps = "ready lines=1 hold=end"
+	short := append([]string{"--kill-on-exit"}, conf("spark.bobbin.killOnExit.grace=4s")...)
+	first, control := s.puppet(steps, append(s.key("watched"), short...)...), s.puppet(steps, short...)
+	first.application()
+	retry := s.puppet(steps, s.key("watched")...)
+	retry.await("all follow their jobs", func() bool { return retry.stdout() != "" && control.stdout() != "" })
+	must(t, first.cmd.Process.Signal(syscall.SIGTERM))
+	first.exits(143)
+	must(t, control.cmd.Process.Kill())
+	control.application().leavesNothing(yarn.StatusKilled)
+	s.release("end")
+	retry.exits(0)
 }
 
 // The kill comes later each time, until it comes after the submission.

@@ -52,7 +52,7 @@ func playDriver() int {
 		number, _ := strconv.Atoi(value)
 		switch name {
 		case "ready":
-			err = becomeReady()
+			err = becomeReady(value)
 		case "lines":
 			_, errOut := os.Stdout.WriteString(numbered("out", attempt, number))
 			_, errErr := os.Stderr.WriteString(numbered("err", attempt, number))
@@ -94,15 +94,19 @@ var (
 	fromAM *handoff.Reader
 )
 
-// becomeReady asks for no executors, and returns when the driver may resume.
-func becomeReady() (err error) {
+// becomeReady asks for one executor with this much memory, or for none, and returns when the driver may resume.
+func becomeReady(memory string) (err error) {
+	settings := map[string]string{"spark.dynamicAllocation.enabled": "true"}
+	if memory != "" {
+		settings = map[string]string{"spark.executor.instances": "1", "spark.executor.memory": memory}
+	}
 	out, errOut := os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0)
 	in, errIn := os.Open(os.Getenv(handoff.EnvFromAM))
 	toAM, err = handoff.NewWriter(out)
 	if err := errors.Join(errOut, errIn, err); err != nil {
 		return err
 	}
-	if err := toAM.Write(handoff.Ready{Host: "localhost", Port: 1, Settings: map[string]string{"spark.dynamicAllocation.enabled": "true"}}); err != nil {
+	if err := toAM.Write(handoff.Ready{Host: "localhost", Port: 1, Settings: settings}); err != nil {
 		return err
 	}
 	fromAM, err = handoff.NewReader(in)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/control"
@@ -33,7 +34,9 @@ type follower struct {
 	// done is closed after the last output of an application that has ended.
 	done chan struct{}
 
-	warned bool
+	// writeErr may be read once done is closed.
+	writeErr error
+	warned   bool
 }
 
 func newFollower(app *Application, stdout, stderr io.Writer) *follower {
@@ -173,6 +176,9 @@ func (f *follower) writerOf(name string, offsets map[string]int64) io.Writer {
 		if w := f.writers[name]; w != nil {
 			if _, err := w.Write(p); err != nil {
 				delete(f.writers, name)
+				if !errors.Is(err, syscall.EPIPE) && !errors.Is(err, io.ErrClosedPipe) {
+					f.writeErr = err
+				}
 			}
 		}
 		return len(p), nil

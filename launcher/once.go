@@ -36,7 +36,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 		}
 
 		app := s.application(id)
-		app.runKey = name
+		app.runKey, app.supervision.KillAfter = name, claim.KillAfter
 		switch {
 		case step == runkey.Submit:
 			err := s.submitClaim(ctx, key, claim)
@@ -63,7 +63,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 			return nil, false, fmt.Errorf("%v ran under the key %q, but how it ended is not known; check its output, and to run it again remove %v", id, name, key)
 		}
 		filesNeeded = true
-		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours}); err != nil {
+		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours, KillAfter: s.job.Supervision().KillAfter}); err != nil {
 			return nil, true, err
 		}
 	}
@@ -100,8 +100,11 @@ func (s *submitter) submitClaim(ctx context.Context, key runkey.Key, claim runke
 		return err
 	}
 	// Of two submissions of one id that arrive together, the ResourceManager may refuse the second.
-	if status, statusErr := s.application(claim.Submission.ID).Status(ctx); statusErr == nil && status.State != yarn.StateFailed {
+	switch status, statusErr := s.application(claim.Submission.ID).Status(ctx); {
+	case statusErr == nil && status.State != yarn.StateFailed:
 		return nil
+	case statusErr != nil && !errors.Is(statusErr, rmclient.ErrUnknownApplication):
+		return statusErr // it may be running
 	}
 	return errors.Join(err, key.End(ctx, claim.Submission.ID, 1))
 }

@@ -89,12 +89,7 @@ func (s Status) describeEnd() string {
 // differs reports whether there is anything to tell somebody who has seen earlier.
 func (s Status) differs(earlier Status) bool {
 	return s.State != earlier.State || s.Attempt != earlier.Attempt || s.Waiting != earlier.Waiting ||
-		s.Progress.counts() != earlier.Progress.counts()
-}
-
-// started reports whether the driver runs and, as far as is known, has an executor if it wants one.
-func (s Status) started() bool {
-	return s.State.Ended() || (s.State == yarn.StateRunning && (s.Progress == nil || s.Progress.Running > 0 || s.Progress.Wanted == 0))
+		(s.Progress == nil) != (earlier.Progress == nil) || s.Progress.counts() != earlier.Progress.counts()
 }
 
 // held reports whether the application waits for a container: its first, or any that it wants for executors.

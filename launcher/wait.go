@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // WaitOptions are for Wait. The zero value only waits.
@@ -17,12 +18,16 @@ type WaitOptions struct {
 	// OnChange is called with the first status, and whenever the state, the attempt, Progress or Waiting changes.
 	OnChange func(Status)
 	// Stdout and Stderr get a cluster-mode driver's output as it is written, each byte once, attempt after attempt.
-	// They are written to from one goroutine, which is not OnChange's. One that fails gets no more.
+	// They are written to from one goroutine, which is not OnChange's. One that fails gets no more,
+	// and unless that is for a broken pipe, Wait ends with ErrOutputLost.
 	Stdout, Stderr io.Writer
 }
 
 // ErrKilledOnExit is wrapped in the error of a Wait that has killed its application because ctx ended.
 var ErrKilledOnExit = errors.New("it was killed along with its submitter")
+
+// ErrOutputLost is wrapped in the error of a Wait that could not write all output. The Status beside it is final.
+var ErrOutputLost = errors.New("some of the driver's output is not written")
 
 const (
 	// explainAfter is how long a wait for a container is ordinary, and explainEvery how often its reason is looked up again.
@@ -50,6 +55,10 @@ func (a *Application) Wait(ctx context.Context, options WaitOptions) (Status, er
 	w := &waiter{Application: a, WaitOptions: options, began: time.Now()}
 	status, err := w.run(ctx)
 	if err != nil && ctx.Err() != nil && a.supervision.KillAfter > 0 {
+		if a.runKey != "" {
+			a.launcher.logf("%v will be ended in about %v, unless another submit with its key waits for it", a.id, a.supervision.KillAfter)
+			return status, err
+		}
 		if err := a.abort(ctx, "Its submitter was ended, and --kill-on-exit was given."); err != nil {
 			return status, err
 		}
@@ -65,7 +74,8 @@ type waiter struct {
 	began time.Time
 	last  Status
 
-	hasStarted bool
+	// startJudged says that the start timeout has no more to decide.
+	startJudged bool
 	// explainAt is when to look up why the application is held. It is zero while it is not.
 	explainAt time.Time
 }
@@ -126,6 +136,9 @@ func (w *waiter) finish(ctx context.Context, status Status, follower *follower) 
 		w.launcher.logf("timings: %s", timings(w.staged, status))
 	}
 	w.settle(ctx, status)
+	if follower.writeErr != nil {
+		return status, fmt.Errorf("%w: %w", ErrOutputLost, follower.writeErr)
+	}
 	return status, nil
 }
 
@@ -153,12 +166,27 @@ func (w *waiter) explain(ctx context.Context, status Status) string {
 
 func (w *waiter) enforceStartTimeout(ctx context.Context, status Status) error {
 	timeout := w.supervision.StartTimeout
-	if w.hasStarted = w.hasStarted || status.started(); w.hasStarted || timeout == 0 || time.Since(w.began) < timeout {
+	w.startJudged = w.startJudged || (status.Progress != nil && status.Progress.Running > 0)
+	if w.startJudged || timeout == 0 || time.Since(w.began) < timeout {
 		return nil
 	}
-	w.hasStarted = true // so that it is killed once
-	reason := fmt.Sprintf("It did not start within the %v of --start-timeout. %s", timeout, w.whyWaiting(ctx, status))
+	w.startJudged = true
+	limit := w.whyWaiting(ctx, status)
+	if status.State == yarn.StateRunning && !w.lacksFirstExecutor(ctx, limit) {
+		return nil
+	}
+	reason := fmt.Sprintf("It did not start within the %v of --start-timeout. %s", timeout, limit)
 	return w.rm.Kill(ctx, w.id, strings.TrimSpace(reason))
+}
+
+// lacksFirstExecutor asks the ApplicationMaster afresh, as its last summary may be
+// older than YARN's report. If it is out of reach, a limit that holds the job decides.
+func (w *waiter) lacksFirstExecutor(ctx context.Context, limit string) bool {
+	executors, asks, err := w.Executors(ctx)
+	if err != nil {
+		return limit != ""
+	}
+	return len(executors) == 0 && len(asks) > 0
 }
 
 // showLife keeps a job with spark.bobbin.killOnExit alive until ctx ends.

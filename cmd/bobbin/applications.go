@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,10 @@ func waitCommand() *cobra.Command {
 		func(ctx context.Context, app *launcher.Application, _ launcher.Status) error {
 			final, err := follow(ctx, app, logs)
 			if asJSON && final.State.Ended() {
-				return errors.Join(printJSON(toJSON(final, nil, nil)), err)
+				return cmp.Or(printJSON(toJSON(final, nil, nil)), err)
+			}
+			if ctx.Err() != nil && !final.State.Ended() {
+				sayLeft(app.ID(), err)
 			}
 			return err
 		})
@@ -91,9 +95,13 @@ func end(ctx context.Context, app *launcher.Application, s launcher.Status, gent
 	if !gently {
 		err = app.Kill(ctx)
 	} else if err = app.Stop(ctx); err == nil {
-		_, err = app.Wait(ctx, launcher.WaitOptions{})
+		s, err = app.Wait(ctx, launcher.WaitOptions{})
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case s.State.Ended() && s.FinalStatus != yarn.StatusKilled:
+		say("%v ended by itself first: %s", s.ID, s.Outcome())
+	default:
 		say("killed %v", s.ID)
 	}
 	return err

@@ -21,6 +21,9 @@ func clientProcess(ctx context.Context, line spark.CommandLine, env spark.Env) (
 	if here, err := spark.RunsHere(ctx, line.Request, env); err != nil || !here {
 		return nil, err
 	}
+	if err := line.CheckForClientMode(); err != nil {
+		return nil, err
+	}
 	self, err := executable()
 	if err != nil {
 		return nil, err

@@ -73,3 +73,15 @@ func TestAJobsTextCannotDriveTheTerminal(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestUploadsShareOneTotal(t *testing.T) {
+	var shown []string
+	upload := uploadLine(func(status string) { shown = append(shown, status) })
+	upload("job.py", 100, 100)
+	upload("am", 1<<20, 30<<20)
+	upload("data", 5<<20, 100<<20)
+	upload("am", 2<<20, 30<<20)
+	if want := []string{"uploading: 1 of 30 MB", "uploading: 6 of 130 MB", "uploading: 7 of 130 MB"}; !slices.Equal(shown, want) {
+		t.Errorf("shown %q, want %q", shown, want)
+	}
+}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/bobbin/bobbin/launcher"
@@ -29,7 +31,12 @@ func follow(ctx context.Context, app *launcher.Application, output bool) (launch
 	}
 	final, err := app.Wait(ctx, options)
 	console.setStatus("")
-	if err != nil {
+	switch {
+	case errors.Is(err, launcher.ErrOutputLost):
+		ending := sayEnding(final)
+		say("%v; to get it: bobbin logs %v", err, final.ID)
+		return final, cmp.Or(ending, error(exitCode(1)))
+	case err != nil:
 		return final, err
 	}
 	return final, sayEnding(final)
@@ -83,8 +90,26 @@ func executorCounts(status launcher.Status) string {
 	return counts
 }
 
+// uploadLine returns a function that keeps the total of all uploads on the status line.
+func uploadLine(show func(status string)) func(name string, sent, size int64) {
+	var mu sync.Mutex
+	files := map[string][2]int64{}
+	return func(name string, sent, size int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		files[name] = [2]int64{sent, size}
+		sent, size = 0, 0
+		for _, file := range files {
+			sent, size = sent+file[0], size+file[1]
+		}
+		if size >= 1<<20 {
+			show(fmt.Sprintf("uploading: %d of %d MB", sent>>20, size>>20))
+		}
+	}
+}
+
 func statusLine(status launcher.Status) string {
-	line := fmt.Sprintf("%v %v", status.ID, status.State)
+	line := fmt.Sprintf("%v %v", status.ID, status.Outcome())
 	switch counts := executorCounts(status); {
 	case counts != "":
 		return line + ", " + counts

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,10 @@ func run() int {
 		Version:       version.Current(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Args:          noSuchCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+
+		SuggestionsMinimumDistance: 2,
 	}
 	root.AddCommand(
 		submitCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(), doctorCommand(),
@@ -40,8 +45,30 @@ func run() int {
 	if received, ok := errors.AsType[signalled](context.Cause(ctx)); ok {
 		return 128 + int(received)
 	}
-	say("%v", err)
+	sayError(err)
 	return 1
+}
+
+func noSuchCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf("unknown command %q; `bobbin --help` lists the commands", args[0])
+}
+
+// sayError gives each of several joined errors a line of its own.
+func sayError(err error) {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || err.Error() != errors.Join(joined.Unwrap()...).Error() {
+		say("%v", err)
+		return
+	}
+	for _, err := range joined.Unwrap() {
+		sayError(err)
+	}
 }
 
 // exitCode ends the program with a code, when the reason has been told already.

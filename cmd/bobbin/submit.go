@@ -112,9 +112,7 @@ func become(command, env []string) error {
 func submit(ctx context.Context, line spark.CommandLine, options launcher.Options) error {
 	options.Log = func(line string) { say("%s", line) }
 	if console.hasStatusLine() {
-		options.OnUpload = func(name string, sent, size int64) {
-			console.setStatus(fmt.Sprintf("uploading %s: %d of %d MB", name, sent>>20, size>>20))
-		}
+		options.OnUpload = uploadLine(console.setStatus)
 	}
 	l, err := launcher.New(ctx, options)
 	if err != nil {

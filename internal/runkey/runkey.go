@@ -3,6 +3,7 @@
 //
 //	claim-N/submission       the Nth application under the key, ready to submit
 //	claim-N/job              the identity of its job
+//	claim-N/kill-after       how long it outlives its last submitter, or 0s for ever
 //	APPLICATION/started-A    attempt A was about to start the driver
 //	APPLICATION/exit-C       the application has ended for good, with exit code C
 //
@@ -11,6 +12,7 @@
 package runkey
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,6 +24,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -61,6 +64,8 @@ type Claim struct {
 	Number     int
 	Job        string
 	Submission yarn.Submission
+	// KillAfter binds every submitter that attaches.
+	KillAfter time.Duration
 }
 
 // Latest returns the claim that holds the key. Its Number is 0 if there is none.
@@ -75,11 +80,13 @@ func (k Key) Latest(ctx context.Context) (Claim, error) {
 	dir := claimPrefix + strconv.Itoa(number)
 	job, errJob := k.read(ctx, k.path(dir, "job"))
 	data, errData := k.read(ctx, k.path(dir, "submission"))
+	grace, errGrace := k.read(ctx, k.path(dir, "kill-after"))
+	killAfter, errParse := time.ParseDuration(string(grace))
 	var submission hadooppb.Submission
-	if err := errors.Join(errJob, errData, proto.Unmarshal(data, &submission)); err != nil {
+	if err := cmp.Or(errJob, errData, errGrace, errParse, proto.Unmarshal(data, &submission)); err != nil {
 		return Claim{}, fmt.Errorf("read %s/%s: %w", k, dir, err)
 	}
-	return Claim{number, string(job), yarnwire.DecodeSubmission(&submission)}, nil
+	return Claim{number, string(job), yarnwire.DecodeSubmission(&submission), killAfter}, nil
 }
 
 // prepare makes the key's folder. A claim holds a command that will run as the user, so nobody else may reach it.
@@ -109,7 +116,7 @@ func (k Key) Take(ctx context.Context, claim Claim) error {
 	if err := k.mkdir(ctx, draft); err != nil {
 		return err
 	}
-	for name, content := range map[string][]byte{"submission": data, "job": []byte(claim.Job)} {
+	for name, content := range map[string][]byte{"submission": data, "job": []byte(claim.Job), "kill-after": []byte(claim.KillAfter.String())} {
 		if _, err := k.system.WriteFile(ctx, path.Join(draft, name), 0, func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err

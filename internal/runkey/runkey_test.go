@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
@@ -62,7 +63,7 @@ func TestOneRacerTakesAClaimAndAllSeeIt(t *testing.T) {
 				id := yarn.ApplicationID{ClusterTimestamp: 1, Number: int32(100*number + racer)}
 				_, err := key.Latest(t.Context())
 				if err == nil {
-					err = key.Take(t.Context(), Claim{number, id.String(), yarn.Submission{ID: id, AM: yarn.LaunchContext{Command: "run"}}})
+					err = key.Take(t.Context(), Claim{number, id.String(), yarn.Submission{ID: id, AM: yarn.LaunchContext{Command: "run"}}, time.Minute})
 				}
 				if err == nil {
 					seen[racer], err = key.Latest(t.Context())
@@ -74,7 +75,7 @@ func TestOneRacerTakesAClaimAndAllSeeIt(t *testing.T) {
 		}
 		racers.Wait()
 		for _, claim := range seen {
-			if claim.Number != number || claim.Job != seen[0].Submission.ID.String() || claim.Submission.AM.Command != "run" {
+			if claim.Number != number || claim.Job != seen[0].Submission.ID.String() || claim.Submission.AM.Command != "run" || claim.KillAfter != time.Minute {
 				t.Fatalf("racers for claim %d saw %+v", number, seen)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -52,7 +53,7 @@ func (r *reader) Supervision() Supervision {
 		Timings:      r.bool("spark.bobbin.timings", false),
 	}
 	// A client-mode application always ends with its driver.
-	if r.bool(keyKillOnExit, false) && r.text("spark.submit.deployMode") != "client" {
+	if r.bool(keyKillOnExit, false) && r.bool(keyWait, true) && r.text("spark.submit.deployMode") != "client" {
 		s.KillAfter = max(r.duration("spark.bobbin.killOnExit.grace", 30*time.Second), leastGrace)
 	}
 	return s
@@ -63,26 +64,59 @@ func (r *reader) ports(key string) control.Ports {
 }
 
 func (j *Job) checkSupervision() {
-	switch s := j.Supervision(); {
-	case j.has(keyRunKey) && s.RunKey == "":
+	switch runKey := j.Supervision().RunKey; {
+	case j.has(keyRunKey) && runKey == "":
 		j.fail("the key is empty; give --key a name, or leave it out")
-	case j.client && s.RunKey != "":
-		j.fail("--key needs --deploy-mode cluster, since a driver on this machine cannot be attached to")
-	case !j.client && !j.Waiting.UntilEnd && (s.KillAfter > 0 || s.StartTimeout > 0):
-		j.fail("--kill-on-exit and --start-timeout need a submitter that waits, but %s is false", keyWait)
+	case j.client && runKey != "":
+		j.fail("%w", errKeyInClientMode)
 	}
+	if j.client || j.Waiting.UntilEnd {
+		return
+	}
+	for _, key := range j.watchKeys() {
+		if j.origins[key] != "" { // a site's default must not shut out schedulers that never wait
+			j.warn("%s%s does not apply, since %s is false", j.origin(key), key, keyWait)
+		} else {
+			j.fail("--kill-on-exit and --start-timeout need a submitter that waits, but %s is false", keyWait)
+		}
+	}
+}
+
+var errKeyInClientMode = errors.New("--key needs --deploy-mode cluster, since a driver on this machine cannot be attached to")
+
+// CheckForClientMode refuses, before any of the user's code runs, what a driver on this machine cannot be given.
+func (r Request) CheckForClientMode() error {
+	if _, keyed := r.Settings[keyRunKey]; keyed {
+		return errKeyInClientMode
+	}
+	return nil
+}
+
+// watchKeys returns the settings by which the job asks its submitter to watch over it.
+func (j *Job) watchKeys() []string {
+	var keys []string
+	if j.bool(keyKillOnExit, false) && !j.client {
+		keys = append(keys, keyKillOnExit)
+	}
+	if j.duration(keyStartTimeout, 0) > 0 {
+		keys = append(keys, keyStartTimeout)
+	}
+	return keys
 }
 
 // refuseHandover fails for a job that relies on a promise which Spark's own spark-submit would not keep.
 func (j *Job) refuseHandover(reason string) error {
-	s := j.Supervision()
-	relied := map[string]bool{keyRunKey: s.RunKey != "", keyKillOnExit: s.KillAfter > 0, keyStartTimeout: s.StartTimeout > 0}
-	for _, key := range sortedKeys(relied) {
-		if relied[key] && (key == keyRunKey || j.text("spark.master") == "yarn") {
-			return fmt.Errorf("%s cannot be honoured, because this job needs Spark's own spark-submit: %s; leave the setting out", key, reason)
-		}
+	var relied []string
+	if j.text(keyRunKey) != "" {
+		relied = []string{keyRunKey}
+	} else if j.text("spark.master") == "yarn" && j.bool("spark.bobbin.enabled", true) {
+		// What a file sets for every job is for those that Bobbin runs.
+		relied = slices.DeleteFunc(j.watchKeys(), func(key string) bool { return j.origins[key] != "" })
 	}
-	return nil
+	if len(relied) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be honoured, because this job needs Spark's own spark-submit: %s; leave the setting out", relied[0], reason)
 }
 
 // incidentalSettings may differ between two submits of one job. They name local
@@ -102,6 +136,16 @@ func (j *Job) Identity(files map[string]yarn.LocalResource) string {
 	for key, value := range j.settings {
 		if !slices.ContainsFunc(incidentalSettings, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			identity.Settings[key] = value
+		}
+	}
+	// A file that is on every node is not staged, and is known only by its name.
+	named := map[string][]string{"application": {j.request.File}}
+	for _, key := range []string{"spark.yarn.dist.files", "spark.yarn.dist.archives", "spark.yarn.dist.jars", "spark.yarn.dist.pyFiles"} {
+		named[key] = j.list(key)
+	}
+	for role, names := range named {
+		if names = slices.DeleteFunc(names, func(name string) bool { return !parseLocation(name).onEveryNode() }); len(names) > 0 {
+			identity.Settings[role] = strings.Join(names, ",")
 		}
 	}
 	for _, file := range j.files {

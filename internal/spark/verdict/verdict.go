@@ -38,11 +38,13 @@ func Of(cause string, job Job) (text string, permanent bool) {
 	default:
 		text = shortTraceback(text)
 	}
-	return strings.Join(append([]string{tidy(text)}, advice(cause, job.ID)...), "\n"), false
+	return strings.Join(append([]string{tidy(text)}, advice(cause, job.ID)...), "\n"), doesNotParse.MatchString(cause)
 }
 
 var (
 	lostExecutor = regexp.MustCompile(`(?:the last to fail was executor |ExecutorLostFailure \(executor )(\d+)`)
+	// doesNotParse finds a script that Python has not even begun: the error has no traceback before it.
+	doesNotParse = regexp.MustCompile(`(?s)^` + interpreterExited + `[^\n]*\n[^\n]*\n *File "[^\n]*", line \d+\n(?: [^\n]*\n)*(?:Syntax|Indentation|Tab)Error: [^\n]*\s*$`)
 	heapFull     = regexp.MustCompile(`OutOfMemoryError: (?:Java heap space|GC overhead limit)`)
 )
 
@@ -60,6 +62,9 @@ func advice(cause string, id yarn.ApplicationID) []string {
 		lines = append(lines, "Something killed the driver. "+fmt.Sprintf(killed, "driver"))
 	case onExecutor && strings.Contains(cause, "exited with status 137"):
 		lines = append(lines, "Something killed the executor. "+fmt.Sprintf(killed, "executor"))
+	}
+	if strings.Contains(cause, "ModuleNotFoundError: ") {
+		lines = append(lines, "The nodes' Python must have that module: ship it with --py-files, or a packed environment with --archives.")
 	}
 	if lost != nil {
 		lines = append(lines, fmt.Sprintf("Its log: bobbin logs %v --executor %s --stderr", id, lost[1]))

@@ -59,7 +59,7 @@ var (
 func OfYARN(diagnostics string) string {
 	m := masterExit.FindStringSubmatch(diagnostics)
 	if m == nil {
-		return diagnostics
+		return killWithReason.ReplaceAllString(diagnostics, "")
 	}
 	status, _ := strconv.Atoi(m[3])
 	detail := Secrets{}.Hide(m[4])
@@ -119,3 +119,6 @@ func notLocalised(detail string) string {
 	}
 	return text
 }
+
+// killWithReason is what the ResourceManager puts before the reason that came with a kill.
+var killWithReason = regexp.MustCompile(`^Application \S+ was killed by user .* with diagnostic message: `)

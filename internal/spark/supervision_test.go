@@ -1,0 +1,21 @@
+package spark
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWatchingIsAPromiseOnlyWhereTheJobAsksForIt(t *testing.T) {
+	g := newGateway(t)
+	const noWait = "-c " + keyWait + "=false "
+	g.refuses("--kill-on-exit "+noWait+"app.jar", "need a submitter that waits")
+	g.refuses("--start-timeout 1min --proxy-user bob app.jar", keyStartTimeout, "cannot be honoured")
+	g.refuses("--key k -c spark.bobbin.enabled=false app.jar", keyRunKey, "cannot be honoured")
+
+	g.write("spark/conf/spark-defaults.conf", keyKillOnExit+" true\n"+keyStartTimeout+" 1min")
+	g.handsOver("--proxy-user bob app.jar", "proxy user")
+	g.handsOver("-c spark.bobbin.enabled=false app.jar", "enabled is false")
+	job := g.job(noWait + "app.jar")
+	g.holds(strings.Join(job.Warnings, "\n"), keyKillOnExit+" does not apply")
+	g.equal("the grace period of a job that nobody waits for", job.Supervision().KillAfter, "0s")
+}
