@@ -25,7 +25,7 @@ const (
 )
 
 const (
-	// After maxTries in a row have made nothing, there is no other until the first is triesLife old.
+	// After maxTries in a row have made nothing that fits, there is no other until the first is triesLife old.
 	maxTries  = 3
 	triesLife = 30 * 24 * time.Hour
 	maxLabel  = 1 << 20
@@ -94,17 +94,21 @@ func newestProduct(notes []fs.FileInfo) (entry string, misfit bool) {
 			entry, newest = name, note.ModTime()
 		}
 	}
-	return entry, slices.ContainsFunc(notes, func(note fs.FileInfo) bool { return note.Name() == misfitPrefix+entry })
+	return entry, isMisfit(notes, entry)
+}
+
+func isMisfit(notes []fs.FileInfo, entry string) bool {
+	return slices.ContainsFunc(notes, func(note fs.FileInfo) bool { return note.Name() == misfitPrefix+entry })
 }
 
 // TryName is the name of the folder whose maker has the day's try.
 func TryName(now time.Time) string { return triedPrefix + now.UTC().Format(time.DateOnly) }
 
-// MayTry allows one try a day, and few that come to nothing.
+// MayTry allows one try a day, and few that come to nothing or to a misfit.
 func MayTry(notes []fs.FileInfo, now time.Time) bool {
 	since := now.Add(-triesLife)
 	for _, note := range notes {
-		if strings.HasPrefix(note.Name(), madePrefix) && note.ModTime().After(since) {
+		if entry, made := strings.CutPrefix(note.Name(), madePrefix); made && !isMisfit(notes, entry) && note.ModTime().After(since) {
 			since = note.ModTime()
 		}
 	}
@@ -157,9 +161,12 @@ func (s Shelf) Publish(ctx context.Context, files []ZipEntry, label []byte) erro
 		return err
 	}
 	// The same bytes may have been made before, and others since.
-	note := s.dir.join(madePrefix + path.Base(path.Dir(product.URL.Path)))
-	if err := note.system.RemoveAll(ctx, note.path()); err != nil {
-		return err
+	entry := path.Base(path.Dir(product.URL.Path))
+	note := s.dir.join(madePrefix + entry)
+	for _, old := range []place{note, s.dir.join(misfitPrefix + entry)} {
+		if err := old.system.RemoveAll(ctx, old.path()); err != nil {
+			return err
+		}
 	}
 	_, err = s.area.upload(ctx, note, func(_ context.Context, w io.Writer) error {
 		_, err := w.Write(label)

@@ -56,6 +56,8 @@ func TestShelfLeadsToItsProduct(t *testing.T) {
 		must(t, NoteMisfit(ctx, f.systems, *product))
 		must(t, NoteMisfit(ctx, f.systems, *product))
 		want(shelf, true, true)
+		must(t, makers.Publish(ctx, []ZipEntry{{"a", localSource(t, "a", "made")}}, []byte("label")))
+		want(shelf, true, false)
 
 		if entry := f.entryOf(*product); area.used[path.Join(path.Base(entry.path()), shelf.productName())] != *product {
 			t.Error("the application's record would not keep the product")
@@ -99,6 +101,22 @@ func TestMayTry(t *testing.T) {
 		}
 		if got := MayTry(notes, now); got != test.want {
 			t.Errorf("%+v: got %t", test, got)
+		}
+	}
+}
+
+func TestMisfitsCountAsTries(t *testing.T) {
+	now := time.Now()
+	var notes []fs.FileInfo
+	for i := range maxTries {
+		for _, prefix := range []string{triedPrefix, madePrefix, misfitPrefix} {
+			name := fmt.Sprint(prefix, i)
+			note, err := fstest.MapFS{name: {ModTime: now.Add(time.Duration(i-9) * day)}}.Stat(name)
+			must(t, err)
+			notes = append(notes, note)
+		}
+		if got := MayTry(notes, now); got != (i+1 < maxTries) {
+			t.Errorf("after %d misfits: got %t", i+1, got)
 		}
 	}
 }
