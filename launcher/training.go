@@ -6,24 +6,43 @@ import (
 
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/yarnweb"
 )
 
 // trainingWait bounds what the submit of a training adds to that of a job.
 const trainingWait = 20 * time.Second
 
+// roomWait is the part of that for which the scheduler's figures are awaited.
+const roomWait = 3 * time.Second
+
 // planTraining has the job's class-data archive made: after the job, so that the two do
 // not compete, or at once if nobody will be there to see it end.
 func (s *submitter) planTraining(ctx context.Context, app *Application, training *spark.Training) {
+	atOnce := app.detached && s.job.AMName() == "am"
 	train := func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, trainingWait)
 		defer cancel()
-		_ = s.train(ctx, training) // later jobs are only slower for it
+		if s.hasRoom(ctx, training, !atOnce) {
+			_ = s.train(ctx, training) // later jobs are only slower for it
+		}
 	}
-	if app.detached && s.job.AMName() == "am" {
+	if atOnce {
 		train(ctx)
 	} else {
 		app.afterSuccess = train
 	}
+}
+
+// hasRoom is true also if the scheduler's figures cannot be read.
+func (s *submitter) hasRoom(ctx context.Context, training *spark.Training, jobEnded bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, roomWait)
+	defer cancel()
+	web, err := yarnweb.New(s.job.Hadoop, s.user)
+	if err != nil {
+		return true
+	}
+	root, err := web.Queues(ctx)
+	return err != nil || training.HasRoom(root, s.user, jobEnded)
 }
 
 // train submits a training, and logs nothing: schedulers follow and kill every application id that they see.

@@ -22,6 +22,8 @@ const (
 	leastJava = 17
 	// archiveFormat goes into every key. A change to what an archive's folder holds needs a new one.
 	archiveFormat = 1
+	// largeHeapMB is too large for the compressed pointers that an archive is made with.
+	largeHeapMB = 32 << 10
 )
 
 // The files of an archive's folder, beside the bridge.
@@ -85,8 +87,10 @@ func dumpOptions() []string {
 }
 
 // clashingOption matches options that are about archives, that make a JVM warn of one, that
-// change where classes come from, or that may hide any of these.
+// change where classes come from, or that may hide any of these. It also matches those with
+// which a JVM declines our archive, since it would then go without the JDK's own as well.
 var clashingOption = regexp.MustCompile(`^(@|-Xshare|-Xbootclasspath|-cp$|-classpath$|-Djava\.class\.path|-Djava\.system\.class\.loader|` +
+	`-XX:(\+UseZGC|-UseCompressed(Oops|ClassPointers))|` +
 	`--(class-path|patch-module|upgrade-module-path|limit-modules)|-XX:.*(Shared|Archive|AOT|DumpLoadedClassList|Flags=|VMOptionsFile))`)
 
 // optionsIn returns those that a JVM takes from its environment.
@@ -96,14 +100,26 @@ func optionsIn(env Env) []string {
 
 // optionsAllowArchive takes all that the user tells a JVM.
 func optionsAllowArchive(options []string) bool {
-	return !slices.ContainsFunc(options, clashingOption.MatchString)
+	return !slices.ContainsFunc(options, clashingOption.MatchString) && !slices.ContainsFunc(options, setsLargeHeap)
+}
+
+var heapOption = regexp.MustCompile(`^(?:-Xmx|-XX:MaxHeapSize=)(\d+)([kKmMgGtT]?)$`)
+
+func setsLargeHeap(option string) bool {
+	m := heapOption.FindStringSubmatch(option)
+	if m == nil {
+		return false
+	}
+	count, _ := strconv.ParseInt(m[1], 10, 64) // the largest, if it is out of range
+	shift := map[string]int{"k": 10, "m": 20, "g": 30, "t": 40}[strings.ToLower(m[2])]
+	return count >= max(1, int64(largeHeapMB)<<20>>shift)
 }
 
 // mayUseArchive reports whether the settings let a role's JVM in a container have an archive.
 func (r *reader) mayUseArchive(role string) bool {
 	// The nodes' JVM is known by its path, so one that is shipped with the job has no archive.
 	javaHome := r.archiveJavaHome()
-	return r.bool(keyClassArchives, true) &&
+	return r.bool(keyClassArchives, true) && r.mebibytes("spark."+role+".memory", 0) < largeHeapMB &&
 		(javaHome == "" || path.IsAbs(javaHome)) && r.text(envPrefix(role)+"JAVA_HOME") == javaHome &&
 		len(r.extraClassPath(role)) == 0 && !r.bool("spark.yarn.user.classpath.first", false) &&
 		optionsAllowArchive(append(r.javaOptions(role), optionsIn(r.settings.withPrefix(envPrefix(role)))...))

@@ -10,10 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
 	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/internal/yarnweb"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -91,6 +94,9 @@ func TestWhatKeepsAJVMFromTheArchive(t *testing.T) {
 		"spark.driver.extraJavaOptions=-Xlog:class+load -XX:+UseG1GC":   "true true",
 		"spark.bobbin.classArchives=false":                              "false false",
 		"spark.yarn.user.classpath.first=true":                          "false false",
+		"spark.driver.memory=32g":                                       "false true",
+		"spark.executor.memory=31g":                                     "true true",
+		"spark.executor.extraJavaOptions=-XX:+UseZGC":                   "true false",
 		"spark.driver.extraClassPath=/x":                                "false true",
 		"spark.executor.defaultExtraClassPath=/x":                       "true false",
 		"spark.driver.defaultJavaOptions=-Xshare:off":                   "false true",
@@ -155,8 +161,11 @@ func TestUnfinishedTrainingPublishesNothing(t *testing.T) {
 func TestWhichJobsCallForATraining(t *testing.T) {
 	n := newNode(t, "4.1.2")
 	for flags, want := range map[string]bool{
-		"":                       true,
-		"--driver-class-path /x": true,
+		"":                                 true,
+		"--driver-class-path /x":           true,
+		"--conf spark.bobbin.amPorts=7100": false,
+		"--conf spark.bobbin.amPorts=7100-7199 --conf spark.driver.port=7000":                     true,
+		"--conf spark.port.maxRetries=0 --conf spark.driver.port=7000":                            false,
 		"--conf spark.bobbin.classArchives=false":                                                 false,
 		"--conf spark.executorEnv.JAVA_HOME=./jdk --conf spark.yarn.appMasterEnv.JAVA_HOME=./jdk": false,
 	} {
@@ -173,11 +182,13 @@ func TestWhichJobsCallForATraining(t *testing.T) {
 func TestTrainingTakesOnlyTheSitesSettings(t *testing.T) {
 	n := newNode(t, "4.1.2")
 	training := n.submit(n.job("--queue etl --num-executors 99 --conf spark.hadoop.a=b --conf spark.executorEnv.JAVA_HOME=/jdk " +
+		"--conf spark.ui.enabled=false --conf spark.redaction.regex=pin --conf spark.ssl.protocol=TLSv1.3 " +
 		"--conf spark.yarn.tags=nightly --conf spark.eventLog.enabled=true --conf spark.executorEnv.TOKEN=hush --key once app.jar")).training
 	job, err := training.Claim(t.Context())
 	n.must(err)
 	settings := strings.Join(Env(job.settings).Pairs(), "\n")
 	n.holds(settings, "spark.yarn.queue=etl", "spark.hadoop.a=b", "spark.yarn.appMasterEnv.JAVA_HOME=/jdk", "spark.executor.instances=1")
+	n.holds(settings, "spark.ui.enabled=false", "spark.redaction.regex=pin", "spark.ssl.protocol=TLSv1.3")
 	for _, unwanted := range []string{"nightly", "eventLog", "hush", "once"} {
 		if strings.Contains(settings, unwanted) {
 			t.Errorf("the training has %q:\n%s", unwanted, settings)
@@ -215,7 +226,7 @@ func TestClientDriversArchive(t *testing.T) {
 	}
 	ended, alive, err := os.Pipe()
 	g.must(err)
-	g.must(errors.Join(archive.trainAfter(ended, job.release), archive.trainAfter(ended, job.release)))
+	g.must(errors.Join(archive.trainAfter(ended, job.release, time.Hour), archive.trainAfter(ended, job.release, time.Hour)))
 	g.equal("calls while the driver runs", g.contentOf("java.calls"), "")
 	g.must(errors.Join(ended.Close(), alive.Close()))
 	yarntest.Await(t, "the training to end", func() bool {
@@ -231,8 +242,14 @@ func TestClientDriversArchive(t *testing.T) {
 		words := []string{g.path("jdk/bin/java"), "-cp", g.expand(classPath), option, submitMain, "-Xshare:off"}
 		return strings.ReplaceAll(strings.Join(job.clientCommand(words, job.release, "bridge.jar")[2:], " "), archive.dir, "DIR")
 	}
+	var others string
+	for _, name := range namesIn(g.path("spark/jars")) {
+		if !strings.HasPrefix(name, "spark-yarn") {
+			others += "@/spark/jars/" + name + ":"
+		}
+	}
 	g.equal("with the archive", command(stock, "-Xmx1g", nil), "@/conf/__bobbin_none__/..:DIR/bobbin-bridge.jar:@/spark/jars/spark-yarn_2.13-4.1.2.jar:"+
-		"@/spark/jars/hadoop-client-api-3.4.2.jar:@/spark/jars/spark-core_2.13-4.1.2.jar:@/spark/jars/spark-launcher_2.13-4.1.2.jar:@/conf:@/site/ "+
+		others+"@/conf:@/site/ "+
 		strings.Join(archiveOptions("DIR"), " ")+" -Xmx1g "+submitMain+" -Xshare:off")
 
 	without := func(why, classPath, option string, env Env) {
@@ -241,6 +258,7 @@ func TestClientDriversArchive(t *testing.T) {
 	}
 	without("a jar in front", "@/mine.jar:"+stock, "-Xmx1g", nil)
 	without("an option", stock, "-Xshare:off", nil)
+	without("a large heap", stock, "-Xmx32768M", nil)
 	g.touch("classes/org/A.class")
 	without("a class in front", "@/classes:"+stock, "-Xmx1g", nil)
 	without("an option in the environment", stock, "-Xmx1g", Env{"JDK_JAVA_OPTIONS": "-Xshare:off"})
@@ -251,4 +269,93 @@ func TestClientDriversArchive(t *testing.T) {
 	if other, _ := findClientArchive(g.path("jdk/bin/java"), splitList(g.expand(stock), ":"), job.release); other.dir == archive.dir {
 		t.Error("a changed jar has the same archive")
 	}
+}
+
+func TestJarsHaveOneOrderBeforeAndAfterTheTraining(t *testing.T) {
+	n := newNode(t, "4.1.2")
+	n.Container.env[envStagingDir] = "hdfs://nn/" + testApplication
+	const jars = "/__spark_conf__:__spark_libs__/spark-core_2.13-4.1.2.jar:__spark_libs__/spark-launcher_2.13-4.1.2.jar:"
+	for setting, want := range map[string]bool{"true": true, "false": false} {
+		n.settings[keyClassArchives] = setting
+		_, env := n.driver()
+		for _, classPath := range []string{env["CLASSPATH"], n.executor().Env["CLASSPATH"]} {
+			if strings.Contains(classPath, jars) != want {
+				t.Errorf("with archives %s: %s", setting, classPath)
+			}
+		}
+	}
+	job := n.job("app.jar")
+	job.client, job.packSpark = true, true
+	n.args, n.settings = n.submit(job).args, Settings{}
+	n.args.SparkVersion = "4.1.2"
+	n.holds(n.executor().Env["CLASSPATH"], "__spark_libs__/spark-core_2.13-4.1.2.jar:")
+}
+
+func TestTrainingNeedsRoom(t *testing.T) {
+	training := &Training{job: newGateway(t).job("app.jar")}
+	for _, test := range []struct {
+		used, most  int64
+		active      int
+		ended, want bool
+	}{
+		{0, 8, 0, false, true}, {6, 8, 1, true, true}, {8, 16, 2, false, true}, {0, 0, 0, false, true},
+		{0, 4, 0, true, false}, {0, 6, 0, false, false}, {6, 8, 2, true, false}, {14, 16, 1, true, false},
+	} {
+		share := yarnweb.Share{Used: yarnweb.Size{MB: test.used << 10}, Max: yarnweb.Size{MB: test.most << 10}}
+		root := yarnweb.Queue{Path: "root", Children: []yarnweb.Queue{{Path: "root.default", Active: test.active, Shares: map[string]yarnweb.Share{"": share}}}}
+		if got := training.HasRoom(root, "ada", test.ended); got != test.want {
+			t.Errorf("%+v: got %t", test, got)
+		}
+	}
+}
+
+// clientArchive returns one that is yet to make.
+func (g *gateway) clientArchive() (clientArchive, release) {
+	g.installJars("spark/jars", "4.1.2")
+	g.installJava("17.0.15")
+	g.Setenv("HOME", g.path("home"))
+	installed := g.job("app.jar").release
+	archive, ok := findClientArchive(g.path("jdk/bin/java"), []string{g.path("spark/jars/*")}, installed)
+	g.equal("there can be an archive", ok, "true")
+	return archive, installed
+}
+
+func TestClientsTrainerHoldsNoLockAndGivesUp(t *testing.T) {
+	g := newGateway(t)
+	archive, installed := g.clientArchive()
+	g.write("jdk/bin/java", "#!/bin/sh\n: >../began\nexec sleep 3600\n")
+	lock := func() int {
+		inheritable, err := syscall.Open(g.path("app.jar"), syscall.O_RDONLY, 0)
+		g.must(err)
+		g.must(syscall.Flock(inheritable, syscall.LOCK_EX|syscall.LOCK_NB))
+		return inheritable
+	}
+	ended, alive, err := os.Pipe()
+	g.must(err)
+	held := lock()
+	g.must(errors.Join(archive.trainAfter(ended, installed, time.Second), syscall.Close(held)))
+	g.must(errors.Join(syscall.Close(lock()), ended.Close(), alive.Close()))
+	yarntest.Await(t, "the training to give up", func() bool {
+		began, _ := filepath.Glob(filepath.Join(archive.dir, "tried-*", "began"))
+		busy, _ := filepath.Glob(filepath.Join(archive.dir, "tried-*", "work"))
+		return len(began) == 1 && len(busy) == 0
+	})
+}
+
+func TestPruneTakesOnlyOurOwn(t *testing.T) {
+	g := newGateway(t)
+	archive, installed := g.clientArchive()
+	classes, old := filepath.Dir(archive.dir), strings.Repeat("a", 32)
+	for _, name := range []string{old, "thesis"} {
+		g.touch("elsewhere/" + name + "/file")
+		g.must(os.Chtimes(g.path("elsewhere/"+name), time.Time{}, time.Now().Add(-2*clientArchiveLife)))
+	}
+	g.must(errors.Join(os.MkdirAll(filepath.Dir(classes), 0o700), os.Symlink(g.path("elsewhere"), classes)))
+	left := func() string {
+		return fmt.Sprint(isFile(g.path("elsewhere/"+old+"/file")), isFile(g.path("elsewhere/thesis/file")))
+	}
+	g.must(archive.trainAfter(nil, installed, time.Second))
+	g.equal("behind a link", left(), "true true")
+	archive.prune()
+	g.equal("pruned", left(), "false true")
 }

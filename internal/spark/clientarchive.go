@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -18,6 +20,9 @@ import (
 
 // clientArchiveLife is how long an archive on this machine is kept after its last use.
 const clientArchiveLife = 30 * 24 * time.Hour
+
+// clientStepTime bounds a training on this machine, and then its dump.
+const clientStepTime = 10 * time.Minute
 
 // clientArchive is the class-data archive of a driver on this machine, which may be yet to make.
 type clientArchive struct {
@@ -53,15 +58,15 @@ func findClientArchive(java string, classPath []string, release release) (a clie
 	return a, len(joinPaths(a.Jars...)) < maxPrefix
 }
 
-// splitClassPath finds Spark's jars on a class path, and spells them out in order. It fails if any other jar comes before them.
+// splitClassPath finds Spark's jars on a class path, and spells them out in the JVM's order. It fails if any other jar comes before them.
 func splitClassPath(classPath, sparkJars []string) (folders, jars, rest []string, ok bool) {
 	all := filepath.Join(filepath.Dir(sparkJars[0]), "*")
 	for i, entry := range classPath {
 		dir, isGlob := strings.CutSuffix(entry, "*")
 		switch clean := filepath.Clean(entry); {
 		case clean == all:
-			others := slices.DeleteFunc(slices.Clone(sparkJars), func(jar string) bool { return slices.Contains(jars, jar) })
-			return folders, append(jars, others...), append(rest, classPath[i+1:]...), true
+			others := slices.DeleteFunc(inDirectoryOrder(sparkJars), func(jar string) bool { return slices.Contains(jars, jar) })
+			return folders, append(jars, others...), append(rest, classPath[i+1:]...), len(jars)+len(others) == len(sparkJars)
 		case slices.Contains(sparkJars, clean) && !slices.Contains(jars, clean):
 			jars = append(jars, clean)
 		case isGlob && len(jarsIn(filepath.Clean(dir))) == 0:
@@ -72,6 +77,29 @@ func splitClassPath(classPath, sparkJars []string) (folders, jars, rest []string
 		}
 	}
 	return nil, nil, nil, false
+}
+
+// inDirectoryOrder returns one folder's jars as a JVM expands "*". The order decides between two classes of one name.
+func inDirectoryOrder(jars []string) []string {
+	var ordered []string
+	dir := filepath.Dir(jars[0])
+	for _, name := range namesIn(dir) {
+		if jar := filepath.Join(dir, name); slices.Contains(jars, jar) {
+			ordered = append(ordered, jar)
+		}
+	}
+	return ordered
+}
+
+// namesIn does not sort.
+func namesIn(dir string) []string {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(0)
+	return names
 }
 
 // use returns the options and the class path of a driver that uses the archive, or false.
@@ -99,14 +127,30 @@ func isPrivate(dir string) bool {
 }
 
 // trainScript waits for the driver to end, which closes descriptor 3: the two together might not
-// fit the machine. Its arguments are the folder of the day's try, and the command that starts a JVM.
+// fit the machine. Its arguments are the folder of the day's try, the seconds that each JVM may
+// take, and the command that starts one. A JVM can crash on an archive that a power cut has damaged, hence the sync.
 const trainScript = `
-try=$1
-shift
+try=$1 seconds=$2
+shift 2
+bounded() {
+	"$@" >>../log 2>&1 &
+	java=$!
+	(
+		trap 'kill $!; exit' TERM
+		sleep "$seconds" &
+		wait $! && kill -9 $java
+	) &
+	watch=$!
+	wait $java
+	status=$?
+	kill $watch
+	return $status
+}
 (
 	read -r nothing <&3
 	mkdir "$try" "$try/work" && cd "$try/work" || exit
-	"$@" @../../train.args >../log 2>&1 && "$@" @../../dump.args >>../log 2>&1 &&
+	bounded "$@" @../../train.args && bounded "$@" @../../dump.args &&
+		sync ` + classListFile + ` ` + archiveFile + ` &&
 		mv ` + classListFile + ` ../.. && mv -f ` + archiveFile + ` ../..
 	cd .. && rm -rf work
 ) &`
@@ -121,7 +165,7 @@ func (a clientArchive) trainLater(release release) error {
 		return err
 	}
 	defer func() { _, _ = ended.Close(), alive.Close() }()
-	if err := a.trainAfter(ended, release); err != nil {
+	if err := a.trainAfter(ended, release, clientStepTime); err != nil {
 		return err
 	}
 	// Unlike the original, the copy stays open when this process becomes the driver.
@@ -130,11 +174,12 @@ func (a clientArchive) trainLater(release release) error {
 }
 
 // trainAfter returns at once, and trains when the pipe has no writer left.
-func (a clientArchive) trainAfter(pipe *os.File, release release) error {
-	a.prune()
+func (a clientArchive) trainAfter(pipe *os.File, release release, stepTime time.Duration) error {
 	if err := os.MkdirAll(a.dir, 0o700); err != nil || !isPrivate(filepath.Dir(a.dir)) || !isPrivate(a.dir) {
 		return err
 	}
+	_ = os.Chtimes(a.dir, time.Time{}, time.Now())
+	a.prune()
 	moduleOptions, err := release.moduleOptions()
 	if err != nil {
 		return err
@@ -158,17 +203,32 @@ func (a clientArchive) trainAfter(pipe *os.File, release release) error {
 			}
 		}
 	}
-	script := exec.Command("/bin/sh", slices.Concat([]string{"-c", trainScript, "sh", try}, niced, []string{a.java})...)
-	script.Dir, script.ExtraFiles = a.dir, []*os.File{pipe}
+	seconds := strconv.Itoa(int(stepTime.Seconds()))
+	script := exec.Command("/bin/sh", slices.Concat([]string{"-c", trainScript, "sh", try, seconds}, niced, []string{a.java})...)
+	script.Dir, script.ExtraFiles = a.dir, onlyExtraFile(pipe)
 	script.Env = []string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "SPARK_CONF_DIR=" + work, "SPARK_LOCAL_IP=127.0.0.1"}
-	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of Ctrl-C
+	script.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the terminal's reach
 	return script.Run()
 }
 
-// prune removes the archives that have long been unused.
+// onlyExtraFile returns ExtraFiles that close, in the child alone, all else that this
+// process has inherited. Those may be locks, or pipes whose readers wait for their end.
+func onlyExtraFile(file *os.File) []*os.File {
+	const first = 3
+	last := first
+	for _, name := range append(namesIn("/dev/fd"), namesIn("/proc/self/fd")...) {
+		descriptor, _ := strconv.Atoi(name)
+		last = max(last, descriptor)
+	}
+	return append([]*os.File{file}, make([]*os.File, last-first)...)
+}
+
+var clientArchiveName = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
+// prune removes the archives that have long been unused. Their parent must be known to be private.
 func (a clientArchive) prune() {
 	for _, info := range infosIn(filepath.Dir(a.dir)) {
-		if time.Since(info.ModTime()) > clientArchiveLife {
+		if info.IsDir() && clientArchiveName.MatchString(info.Name()) && time.Since(info.ModTime()) > clientArchiveLife {
 			_ = os.RemoveAll(filepath.Join(filepath.Dir(a.dir), info.Name()))
 		}
 	}

@@ -45,6 +45,9 @@ func (c *Container) Driver(privateDir string) (am.Subprocess, error) {
 	}
 
 	archiveOptions, archivePath := c.archiveForDriver()
+	if archivePath == nil && c.mayUseArchive("driver") && optionsAllowArchive(optionsIn(c.env)) {
+		classPath = spellOut(classPath, c.node.Value(allSparkJars), c.sortedJars())
+	}
 	command := slices.Concat(c.driverJVM(append(moduleOptions, archiveOptions...)),
 		[]string{driverMain, "--properties-file", settingsFile, "--class", c.args.Class, "--"}, c.mainArgs())
 	if c.isTraining() {

@@ -108,13 +108,15 @@ func (r *reader) extraClassPath(role string) []string {
 // leadingFolders follow the extraClassPath.
 var leadingFolders = []string{workDir, path.Join(workDir, confLink)}
 
+var allSparkJars = path.Join(workDir, libsLink, "*")
+
 // classPath returns a role's class path, in Spark's order.
 func (r *reader) classPath(role string, hadoop *site.Config) []string {
 	entries := append(r.extraClassPath(role), leadingFolders...)
 	if r.bool("spark.yarn.user.classpath.first", false) {
 		entries = append(entries, r.userJars()...)
 	}
-	entries = append(entries, path.Join(workDir, libsLink, "*"))
+	entries = append(entries, allSparkJars)
 	if !r.has("spark.yarn.archive") {
 		for _, jar := range r.list("spark.yarn.jars") {
 			if at := parseLocation(jar); at.onEveryNode() {

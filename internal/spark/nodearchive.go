@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/staging"
@@ -42,11 +43,56 @@ func (c *Container) archiveForDriver() (options, classPath []string) {
 	return archiveOptions(path.Join(workDir, classesLink)), archive.classPath(folders)
 }
 
-// archiveForExecutors has them use the archive, or spares their nodes the download.
+// sortedJars returns Spark's jars in an archive's order, for a job that could have an archive. Some
+// classes are in two jars, and the same one must win whether or not the job has its archive today.
+func (c *Container) sortedJars() []string {
+	// An executor-launcher has no jars to look at, so its submitter lists them.
+	names := slices.DeleteFunc(slices.Clone(c.args.Args), func(arg string) bool { return path.Dir(arg) != libsLink })
+	if !c.clientMode() {
+		dir, _ := c.StagingDir()
+		release, err := c.release()
+		if dir.Scheme == "" || dir.Scheme == "file" || err != nil || !release.atLeast(3, 3) ||
+			c.has("spark.yarn.jars") && !c.has("spark.yarn.archive") {
+			return nil
+		}
+		names = jarsIn(filepath.Join(c.env["PWD"], libsLink))
+	}
+	if jars := asShipped(names); len(joinPaths(jars...)) < maxPrefix {
+		return jars
+	}
+	return nil
+}
+
+// asShipped returns the paths of Spark's jars within a container.
+func asShipped(jars []string) []string {
+	var paths []string
+	for _, jar := range jars {
+		paths = append(paths, path.Join(libsLink, filepath.Base(jar)))
+	}
+	return paths
+}
+
+// spellOut puts jars before the wildcard that stands for them.
+func spellOut(classPath []string, wildcard string, jars []string) []string {
+	at := slices.Index(classPath, wildcard)
+	if at < 0 {
+		return classPath
+	}
+	return slices.Concat(classPath[:at], jars, classPath[at:])
+}
+
+// archiveForExecutors has them use the archive, or else the order of jars that it would bring.
 func (c *Container) archiveForExecutors(ctx context.Context, fileSystems *filesystem.Set, live *reader, e *executors) {
+	if !c.giveArchive(ctx, fileSystems, live, e) && live.mayUseArchive("executor") {
+		e.env["CLASSPATH"] = strings.Join(spellOut(strings.Split(e.env["CLASSPATH"], ":"), allSparkJars, c.sortedJars()), ":")
+	}
+}
+
+// giveArchive reports whether executors can use the archive. If not, it spares their nodes the download.
+func (c *Container) giveArchive(ctx context.Context, fileSystems *filesystem.Set, live *reader, e *executors) bool {
 	shipped, ok := e.files[classesLink]
 	if !ok {
-		return
+		return false
 	}
 	archive, found := c.localArchive()
 	if !found {
@@ -60,8 +106,9 @@ func (c *Container) archiveForExecutors(ctx context.Context, fileSystems *filesy
 	if !fits || len(archive.Jars) == 0 || !live.mayUseArchive("executor") || slices.ContainsFunc(sortedKeys(e.files), archive.hides) {
 		e.files = maps.Clone(e.files)
 		delete(e.files, classesLink)
-		return
+		return false
 	}
 	e.options = append(archiveOptions(path.Join(workDir, classesLink)), e.options...)
 	e.env["CLASSPATH"] = joinPaths(append(archive.classPath(leadingFolders), e.env["CLASSPATH"])...)
+	return true
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin/bobbin/bridge"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/internal/yarnweb"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -33,6 +34,8 @@ const (
 	dumpTime = 8 * time.Minute
 	// maxPrefix leaves a job's own class path half of what one variable can hold.
 	maxPrefix = 64 << 10
+	// trainingMB and trainingCores are what a training's two containers take of a queue.
+	trainingMB, trainingCores = 3 << 10, 2
 )
 
 // niced goes before a command that is to give way to real work, and yet finish on a machine that is always busy.
@@ -49,19 +52,67 @@ var trainingSettings = Settings{
 	"spark.ui.port":                "0",
 }
 
-// siteSettings are the prefixes of what a training takes over from a job: where and how it may run.
+// siteSettings are the prefixes of what a training takes over from a job: where and how it may run, and what protects it.
 var siteSettings = strings.Fields(`
 	spark.hadoop. spark.yarn.queue spark.yarn.stagingDir spark.yarn.archive spark.yarn.submit.file.replication
 	spark.yarn.am.nodeLabelExpression spark.yarn.executor.nodeLabelExpression spark.yarn.exclude.nodes
 	spark.yarn.populateHadoopClasspath spark.yarn.config. spark.yarn.appMasterEnv.SPARK_ spark.executorEnv.SPARK_
 	spark.acls. spark.admin.acls spark.network.crypto. spark.driver.port spark.blockManager.port spark.port.
-	spark.bobbin.amDir spark.bobbin.amPorts spark.bobbin.connectTimeout`)
+	spark.bobbin.amDir spark.bobbin.amPorts spark.bobbin.connectTimeout
+	spark.redaction. spark.sql.redaction. spark.ssl. spark.ui.enabled spark.ui.killEnabled spark.io.encryption.
+	spark.authenticate.enableSaslEncryption spark.network.sasl.`)
 
 // Training is one that is due.
 type Training struct {
 	job   *Job
 	shelf staging.Shelf
 }
+
+// needsOnePort reports whether a training would inherit a port for which a job on the same node has no substitute.
+func (j *Job) needsOnePort() bool {
+	if ports := j.Supervision().Ports; ports.First != 0 && ports.First == ports.Last {
+		return true
+	}
+	isFixed := func(key string) bool { return cmp.Or(j.text(key), "0") != "0" }
+	return j.text("spark.port.maxRetries") == "0" &&
+		slices.ContainsFunc([]string{"spark.driver.port", "spark.blockManager.port", "spark.ssl.port", "spark.ssl.ui.port"}, isFixed)
+}
+
+// HasRoom reports whether the job's queue can take the training and still serve its user: the job itself if
+// it is yet to run, or else the start of a next one. Figures that the scheduler does not give are no obstacle.
+func (t *Training) HasRoom(root yarnweb.Queue, user string, jobEnded bool) bool {
+	j := t.job
+	queues := root.Find(cmp.Or(j.Queue(), "default"))
+	if len(queues) == 0 {
+		return true
+	}
+	leaf, label := queues[len(queues)-1], j.text("spark.yarn.executor.nodeLabelExpression")
+	jobWith := func(executors int64) yarnweb.Size {
+		master, executor := j.amSize(), j.jvmSize("executor").container()
+		return yarnweb.Size{
+			MB:    wholeGiB(master.MemoryMB) + executors*wholeGiB(executor.MemoryMB),
+			Cores: int64(master.VCores) + executors*int64(executor.VCores),
+		}
+	}
+	spare := jobWith(1)
+	if jobEnded {
+		spare = yarnweb.Size{MB: 2 << 10, Cores: 1}
+	}
+	// The scheduler counts a job's containers for a moment after its end, and may have placed those of a new one.
+	var own yarnweb.Size
+	if used := leaf.Shares[label].Used; leaf.Active <= 1 && used.MB <= jobWith(int64(j.initialExecutors())).MB {
+		own = used
+	}
+	isTight := func(share yarnweb.Share) bool {
+		return share.Max.MB > 0 && (share.Max.MB-max(0, share.Used.MB-own.MB) < trainingMB+spare.MB ||
+			leaf.CountsCores && share.Max.Cores-max(0, share.Used.Cores-own.Cores) < trainingCores+spare.Cores)
+	}
+	return leaf.MaxActive != 1 && (label != "" || !isTight(leaf.Users[user])) &&
+		!slices.ContainsFunc(queues, func(q yarnweb.Queue) bool { return isTight(q.Shares[label]) })
+}
+
+// wholeGiB rounds a container's size as YARN does by default.
+func wholeGiB(mb int64) int64 { return (mb + 1023) / 1024 * 1024 }
 
 // Claim returns the training's job, or nil if another submitter has today's.
 func (t *Training) Claim(ctx context.Context) (*Job, error) {
@@ -120,12 +171,15 @@ func (j *Job) findArchive(ctx context.Context, to Target, files map[string]yarn.
 	if !j.mayUseArchive("executor") && (j.client || !j.mayUseArchive("driver")) {
 		return nil
 	}
+	if j.client && j.packSpark {
+		args.Args = slices.Concat(args.Args, asShipped(j.release.jars)) // for sortedJars
+	}
 	archive, due, _ := shelf.Take(ctx) // the job is only slower without
 	if archive != nil {
 		archive.Archive = true
 		files[classesLink] = *archive
 	}
-	if !due {
+	if !due || j.needsOnePort() {
 		return nil
 	}
 	return &Training{j, shelf}
@@ -152,10 +206,7 @@ func (c *Container) publishArchive(ctx context.Context, fileSystems *filesystem.
 	}
 	archive := classArchive{MadeFor: java.identity}
 	files := []staging.ZipEntry{{Name: labelFile, Path: filepath.Join(folder, labelFile)}}
-	jars := []string{path.Join(classesLink, bridgeJarName)}
-	for _, jar := range jarsIn(filepath.Join(c.env["PWD"], libsLink)) {
-		jars = append(jars, path.Join(libsLink, filepath.Base(jar)))
-	}
+	jars := append([]string{path.Join(classesLink, bridgeJarName)}, asShipped(jarsIn(filepath.Join(c.env["PWD"], libsLink)))...)
 	if java.major >= leastJava && len(joinPaths(jars...)) < maxPrefix {
 		classes, err := c.dumpArchive(ctx, jars)
 		if err != nil {
