@@ -42,6 +42,9 @@ func sparkSubmitCommand() *cobra.Command {
 }
 
 func sparkSubmit(ctx context.Context, args []string, out *stockout.Printer) error {
+	if err := spark.CheckStock(os.Getenv("SPARK_HOME")); err != nil {
+		return err
+	}
 	line, err := spark.ParseCommandLine(args)
 	switch {
 	case err != nil && (len(args) == 0 || spark.NamesOtherMaster(args)):
@@ -53,7 +56,12 @@ func sparkSubmit(ctx context.Context, args []string, out *stockout.Printer) erro
 	case line.Mock:
 		return errors.New("--mock is not for spark-submit; use bobbin submit --mock")
 	case line.Kill != "" || line.Status != "":
+		if id, err := yarn.ParseApplicationID(line.Kill + line.Status); err == nil {
+			out.Adopt(id)
+		}
 		return killOrStatus(ctx, line)
+	case spark.LeftToSpark(line.Request):
+		return becomeStock(ctx, line.SparkArgs)
 	}
 
 	env, caller, err := settleDestination(ctx, &line)

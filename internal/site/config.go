@@ -3,6 +3,7 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,11 +17,12 @@ import (
 // siteFiles are read in this order, and the later definition wins.
 var siteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "resource-types.xml"}
 
-// Config is a site's settings. Any number of goroutines may read it while none calls AddFile or Set.
+// Config is a site's settings. Any number of goroutines may read it while none calls AddFile, Set or UseEnv.
 type Config struct {
-	dirs     []string
-	settings map[string]setting
-	loaded   int // how many definitions files have supplied
+	dirs      []string
+	settings  map[string]setting
+	loaded    int // how many definitions files have supplied
+	lookupEnv func(name string) (string, bool)
 }
 
 type setting struct {
@@ -33,13 +35,16 @@ type setting struct {
 
 func (s setting) wasSet() bool { return s.hasValue && s.origin == "" }
 
-// Load reads each site file from the first of dirs that has it. Every folder
-// must hold at least one. With no folders, the result has Hadoop's defaults only.
+// Load reads each site file from the first of dirs that has it. As on a class path, a folder
+// that is missing or has none is passed over, but not all may be. With no folders, the result has Hadoop's defaults only.
 func Load(dirs ...string) (*Config, error) {
 	paths := map[string]string{}
+	var barren error
 	for _, dir := range dirs {
 		found, err := siteFilesIn(dir)
-		if err != nil {
+		if errors.Is(err, errNoSite) {
+			barren = cmp.Or(barren, err)
+		} else if err != nil {
 			return nil, err
 		}
 		for _, name := range found {
@@ -48,7 +53,10 @@ func Load(dirs ...string) (*Config, error) {
 			}
 		}
 	}
-	c := &Config{dirs: slices.Clone(dirs), settings: map[string]setting{}}
+	if len(paths) == 0 && barren != nil {
+		return nil, barren
+	}
+	c := &Config{dirs: slices.Clone(dirs), settings: map[string]setting{}, lookupEnv: os.LookupEnv}
 	for _, name := range siteFiles {
 		if path := paths[name]; path != "" {
 			if err := c.AddFile(path); err != nil {
@@ -59,12 +67,13 @@ func Load(dirs ...string) (*Config, error) {
 	return c, nil
 }
 
+var errNoSite = errors.New("HADOOP_CONF_DIR and YARN_CONF_DIR must name the folder of the cluster's site files")
+
 func siteFilesIn(dir string) ([]string, error) {
-	const fix = "HADOOP_CONF_DIR and YARN_CONF_DIR must name the folder of the cluster's site files"
 	if info, err := os.Stat(dir); err != nil {
-		return nil, fmt.Errorf("site folder %s: %w; %s", dir, errors.Unwrap(err), fix)
+		return nil, fmt.Errorf("site folder %s: %w; %w", dir, errors.Unwrap(err), errNoSite)
 	} else if !info.IsDir() {
-		return nil, fmt.Errorf("site folder %s is a file; %s", dir, fix)
+		return nil, fmt.Errorf("site folder %s is a file; %w", dir, errNoSite)
 	}
 	var found []string
 	for _, name := range siteFiles {
@@ -76,7 +85,7 @@ func siteFilesIn(dir string) ([]string, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("site folder %s has none of %s; %s", dir, strings.Join(siteFiles, ", "), fix)
+		return nil, fmt.Errorf("site folder %s has none of %s; %w", dir, strings.Join(siteFiles, ", "), errNoSite)
 	}
 	return found, nil
 }
@@ -112,6 +121,14 @@ func (c *Config) apply(definitions []definition) {
 func (c *Config) Set(key, value string) {
 	key = currentName(key)
 	c.settings[key] = setting{value: value, hasValue: true, final: c.settings[key].final}
+}
+
+// UseEnv has ${env.X} read env in place of this process's environment.
+func (c *Config) UseEnv(env map[string]string) {
+	c.lookupEnv = func(name string) (string, bool) {
+		value, ok := env[name]
+		return value, ok
+	}
 }
 
 func (c *Config) raw(key string) (string, bool) {

@@ -177,7 +177,7 @@ func TestBadFolders(t *testing.T) {
 		"testdata":                    "has none of core-site.xml",
 		dangling:                      "core-site.xml: no such file",
 	} {
-		_, err := Load(dir, "testdata/site")
+		_, err := Load(dir)
 		wantLine(t, err, want)
 	}
 }

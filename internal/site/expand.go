@@ -37,7 +37,7 @@ func expand(raw string, lookup func(name string) (string, bool)) (string, bool) 
 
 func (c *Config) variable(name string) (value string, ok bool) {
 	if spec, isEnv := strings.CutPrefix(name, "env."); isEnv {
-		value, ok = environment(spec)
+		value, ok = c.environment(spec)
 	} else {
 		value, ok = systemProperty(name)
 	}
@@ -48,13 +48,13 @@ func (c *Config) variable(name string) (value string, ok bool) {
 }
 
 // environment reads X, X-default or X:-default as a shell does.
-func environment(spec string) (string, bool) {
+func (c *Config) environment(spec string) (string, bool) {
 	name, fallback, hasFallback := strings.Cut(spec, "-")
 	if !hasFallback {
-		return os.LookupEnv(name)
+		return c.lookupEnv(name)
 	}
 	name, evenIfEmpty := strings.CutSuffix(name, ":")
-	if value, ok := os.LookupEnv(name); ok && (value != "" || !evenIfEmpty) {
+	if value, ok := c.lookupEnv(name); ok && (value != "" || !evenIfEmpty) {
 		return value, true
 	}
 	return fallback, true

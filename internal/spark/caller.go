@@ -37,7 +37,7 @@ func ReadCaller(ctx context.Context, request Request, env Env) (Caller, error) {
 	if err != nil {
 		return Caller{}, err
 	}
-	if err := j.gatherSettings(); err != nil {
+	if err := j.gatherUnlessDeclined(); err != nil {
 		return Caller{}, err
 	}
 	c := Caller{

@@ -42,7 +42,7 @@ func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := j.gatherSettings(); err != nil {
+	if err := j.gatherUnlessDeclined(); err != nil {
 		return false, err
 	}
 	j.settings.setDefault("spark.master", "yarn")

@@ -42,13 +42,18 @@ func (e Env) Pairs() []string {
 	return pairs
 }
 
-// SiteDirs returns the folders that hold Hadoop's site files.
+// SiteDirs returns the folders that hold Hadoop's site files. Both variables are parts of a class path, so each may be a list.
 func (e Env) SiteDirs() ([]string, error) {
-	dirs := slices.DeleteFunc([]string{e["HADOOP_CONF_DIR"], e["YARN_CONF_DIR"]}, func(dir string) bool { return dir == "" })
+	var dirs []string
+	for _, dir := range strings.Split(e["HADOOP_CONF_DIR"]+":"+e["YARN_CONF_DIR"], ":") {
+		if dir != "" && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
 	if len(dirs) == 0 {
 		return nil, errors.New("no cluster is named: set HADOOP_CONF_DIR or YARN_CONF_DIR to the folder that holds yarn-site.xml")
 	}
-	return slices.Compact(dirs), nil
+	return dirs, nil
 }
 
 // confDir is where spark-defaults.conf and spark-env.sh are, or "".
@@ -83,6 +88,7 @@ func (e Env) hashSeed() string {
 
 // WithSparkEnv returns the environment as Spark's own scripts would see it: with
 // SPARK_HOME, if there is a Spark, and after spark-env.sh. Many sites name their cluster only there.
+// What the script prints goes to this process's standard error.
 func (e Env) WithSparkEnv(ctx context.Context) (Env, error) {
 	if home, err := FindHome(ctx, e); err == nil {
 		e = maps.Clone(e)
@@ -108,6 +114,7 @@ func (e Env) WithSparkEnv(ctx context.Context) (Env, error) {
 	cmd.Env = append(e.Pairs(), "SPARK_CONF_DIR="+e.confDir(), envHashSeed+"=0")
 	cmd.Stderr, cmd.WaitDelay = &complaints, time.Second
 	output, err := cmd.Output()
+	_, _ = os.Stderr.Write(complaints.Bytes())
 	if errors.Is(err, exec.ErrWaitDelay) && bytes.HasSuffix(output, []byte{0}) { // it has left something running
 		err = nil
 	}
@@ -118,6 +125,23 @@ func (e Env) WithSparkEnv(ctx context.Context) (Env, error) {
 		return nil, fmt.Errorf("run %s: %w %s", script, err, lastLines(complaints.String(), 1))
 	}
 	return ParseEnv(strings.Split(string(output), "\x00")), nil
+}
+
+// systemSettings returns the -Dspark.* options that spark-submit's JVM would get, without the keys that it always overwrites.
+func (e Env) systemSettings() Settings {
+	settings := Settings{}
+	for _, variable := range []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS", "_JAVA_OPTIONS"} {
+		for _, option := range splitWords(e[variable]) {
+			if strings.HasPrefix(option, "-Dspark.") {
+				key, value, _ := strings.Cut(strings.TrimPrefix(option, "-D"), "=")
+				settings[key] = value
+			}
+		}
+	}
+	for _, key := range []string{keyMaster, keyDeployMode, "spark.remote", "spark.app.name"} {
+		delete(settings, key)
+	}
+	return settings
 }
 
 // containerEnv returns the variables that the settings under prefix give a container.

@@ -87,7 +87,7 @@ func TestRefusedFiles(t *testing.T) {
 		"-c spark.yarn.dist.jars=nope.jar":       {"spark.yarn.dist.jars: @/nope.jar does not exist"},
 		"--files a.txt,other/a.txt":              {"@/a.txt and @/other/a.txt", "a.txt#other"},
 		"--archives two-1.zip#e,two-2.zip#e":     {"two-1.zip and ", "two-2.zip would both be called e"},
-		"--files pkg.zip --archives pkg.zip":     {"both be called pkg.zip"},
+		"--files pkg.zip --archives pkg.zip":     {"both as a file and as an archive"},
 		"--archives two*.zip#env":                {"#env can name only one file", "@/two-1.zip", "@/two-2.zip"},
 		"--files cost$.txt#cost":                 {`"cost$.txt"`},
 		"--files a.txt#../up":                    {"not a plain path"},

@@ -31,7 +31,25 @@ func (j *Job) handOver(reason string) error {
 	return &HandoverError{Reason: reason, SparkSubmit: SubmitScript(j.home)}
 }
 
+// LeftToSpark reports whether the request alone, whatever files and variables say, sends its job to Spark's own spark-submit.
+func LeftToSpark(request Request) bool {
+	j := Job{reader: reader{settings: request.Settings}, request: request}
+	reason := request.reasonDeclined()
+	return reason != "" && j.refuseHandover(reason) == nil
+}
+
+const reasonNoMaster = "no master is given, which means a local run"
+
 // Each of the methods below returns "" if it has nothing against the native path.
+
+func (r Request) reasonDeclined() string {
+	j := Job{reader: reader{settings: r.Settings}}
+	// A file may yet name the master, or fill in a reference.
+	if reason := j.reasonNotOnYARN(); reason != reasonNoMaster && !strings.Contains(reason, "${") {
+		return reason
+	}
+	return ""
+}
 
 func (j *Job) reasonNotOnYARN() string {
 	switch master := j.text("spark.master"); {
@@ -40,7 +58,7 @@ func (j *Job) reasonNotOnYARN() string {
 	case j.text("spark.remote") != "":
 		return "spark.remote calls for Spark Connect"
 	case master == "":
-		return "no master is given, which means a local run"
+		return reasonNoMaster
 	case master != "yarn":
 		return fmt.Sprintf("the master is %q, not yarn", master)
 	}

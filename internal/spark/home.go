@@ -14,7 +14,7 @@ import (
 // FindHome returns SPARK_HOME, or else the folder of an installed pyspark package.
 func FindHome(ctx context.Context, env Env) (string, error) {
 	if home := env["SPARK_HOME"]; home != "" {
-		return filepath.Abs(home)
+		return absolutePath(home)
 	}
 	const locate = `import importlib.util as u; print(u.find_spec("pyspark").submodule_search_locations[0])`
 	// PYSPARK_PYTHON often names a shipped environment, which exists only in containers.

@@ -3,6 +3,7 @@ package spark
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -73,8 +74,11 @@ func NewJob(ctx context.Context, request Request, env Env) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.gatherSettings(); err != nil {
+	if err := j.gatherUnlessDeclined(); err != nil {
 		return nil, err
+	}
+	if j.reasonNotOnYARN() == reasonNoMaster && j.text(keyDeployMode) == "cluster" {
+		return nil, errors.New("the deploy mode is cluster, but no master is given; add --master yarn")
 	}
 	if reason := cmp.Or(j.reasonNotOnYARN(), j.reasonNotInCluster()); reason != "" {
 		return nil, j.handOver(reason)
@@ -129,7 +133,7 @@ var settingVariables = map[string]string{
 
 var commentPattern = regexp.MustCompile(`\s#\s`)
 
-// gatherSettings merges, from strongest to weakest: the request, its properties file, spark-defaults.conf, variables.
+// gatherSettings merges, from strongest to weakest: the request, its properties file, spark-defaults.conf, variables, JVM options.
 func (j *Job) gatherSettings() error {
 	var files []string
 	if defaults := filepath.Join(j.env.confDir(), "spark-defaults.conf"); isFile(defaults) &&
@@ -164,6 +168,20 @@ func (j *Job) gatherSettings() error {
 	for key, variable := range settingVariables {
 		j.settings.setDefault(key, j.env[variable])
 	}
+	for key, value := range j.env.systemSettings() {
+		if _, set := j.settings[key]; !set {
+			j.settings[key] = value
+		}
+	}
+	return nil
+}
+
+// gatherUnlessDeclined reads no file for a request that is plainly not Bobbin's, so that no fault in one can stop it.
+func (j *Job) gatherUnlessDeclined() error {
+	if j.request.reasonDeclined() == "" {
+		return j.gatherSettings()
+	}
+	j.settings = maps.Clone(j.request.Settings)
 	return nil
 }
 
@@ -178,6 +196,7 @@ func (j *Job) loadSite() (err error) {
 	if j.Hadoop, err = site.Load(j.env.withConfDir(j.siteDirs)...); err != nil {
 		return err
 	}
+	j.Hadoop.UseEnv(j.env)
 	if j.env["AWS_ACCESS_KEY_ID"] != "" && j.env["AWS_SECRET_ACCESS_KEY"] != "" {
 		for key, variable := range map[string]string{
 			"fs.s3a.access.key": "AWS_ACCESS_KEY_ID", "fs.s3a.secret.key": "AWS_SECRET_ACCESS_KEY",
@@ -275,6 +294,10 @@ func (j *Job) checkSettings() {
 	j.describe("")
 	j.policy(j.yarnSite)
 	j.executorPlan(j.release, j.Hadoop, "")
+	if !j.client {
+		j.checkHeap("driver")
+	}
+	j.checkHeap("executor")
 }
 
 // Queue returns the queue that the job names, or "".

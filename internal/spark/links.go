@@ -17,6 +17,10 @@ var reservedLinks = []string{confLink, bobbinLink, tmpLink, "launch_container.sh
 type linkTakenError struct{ first, second shippedFile }
 
 func (e *linkTakenError) Error() string {
+	if e.first.source.url == e.second.source.url {
+		return fmt.Sprintf("%v is named both as a file and as an archive to unpack; drop one, or give one another name, as in %s#other",
+			e.first.source, e.second.source.name())
+	}
 	return fmt.Sprintf("%v and %v would both be called %s in the container; give one another name, as in %s#other",
 		e.first.source, e.second.source, e.first.link, e.second.source.name())
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 )
 
 // location is a file as users name it to Spark: a path or URL, perhaps with #alias.
@@ -26,9 +27,12 @@ func parseLocation(text string) location {
 	if i := strings.LastIndexByte(text, '#'); i >= 0 && !isFile(text) {
 		text, at.alias = text[:i], text[i+1:]
 	}
+	if at.alias != "" {
+		at.alias = path.Clean(at.alias)
+	}
 	m := urlPattern.FindStringSubmatch(text)
 	if m == nil {
-		if absolute, err := filepath.Abs(text); err == nil {
+		if absolute, err := absolutePath(text); err == nil {
 			text = absolute
 		}
 		at.url = url.URL{Scheme: "file", Path: text}
@@ -46,6 +50,27 @@ func parseLocation(text string) location {
 		at.url.Path = unescaped
 	}
 	return at
+}
+
+// absolutePath names the file that the kernel would open. filepath.Abs may not: it starts from
+// $PWD and drops .. as text, though a link may lead elsewhere. Links after the last .. are kept.
+func absolutePath(name string) (string, error) {
+	if !filepath.IsAbs(name) {
+		dir, err := syscall.Getwd()
+		if err != nil {
+			return "", err
+		}
+		name = dir + "/" + name
+	}
+	up := strings.LastIndex(name+"/", "/../")
+	if up < 0 {
+		return filepath.Clean(name), nil
+	}
+	end := up + len("/..")
+	if dir, err := filepath.EvalSymlinks(name[:end]); err == nil {
+		name = filepath.Join(dir, name[end:])
+	}
+	return name, nil // if it leads nowhere, whoever opens it will say so
 }
 
 // onEveryNode is true of local: files, which are never shipped.

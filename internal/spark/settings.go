@@ -17,6 +17,12 @@ type Settings map[string]string
 // readSettingsFile reads a properties file as Spark does: blanks around a
 // value are dropped, but a line break that was spelled out is kept.
 func readSettingsFile(path string) (Settings, error) {
+	// Several steps read the file, and Spark's own code may be one of them.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		if null, err := os.Stat(os.DevNull); err != nil || !os.SameFile(info, null) {
+			return nil, fmt.Errorf("%s is a pipe or a device, which cannot be read twice; write the settings to a file, or give them with --conf", path)
+		}
+	}
 	settings, err := properties.ParseFile(path)
 	for key, value := range settings {
 		settings[key] = strings.TrimFunc(value, func(r rune) bool { return r <= ' ' && r != '\r' && r != '\n' })
@@ -73,10 +79,7 @@ func (r *reader) origin(key string) string {
 	if file == "" {
 		return ""
 	}
-	var data []byte
-	if isFile(file) { // a pipe cannot be read again
-		data, _ = os.ReadFile(file)
-	}
+	data, _ := os.ReadFile(file)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))
 	found := regexp.MustCompile(`(?m)^[ \t]*`+regexp.QuoteMeta(key)+`(?:[ \t=:]|$)`).FindAllStringIndex(text, -1)
 	if found == nil { // the file is UTF-16, or the key has escapes

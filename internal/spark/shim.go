@@ -23,11 +23,16 @@ func MakeShim(dir, home, bobbin string) error {
 	if _, err := installedRelease(home); err != nil {
 		return err
 	}
-	dir, err := filepath.Abs(dir)
+	if err := CheckStock(home); err != nil {
+		return err
+	}
+	// A link such as /opt/spark may be turned to the shim next.
+	home = followLinks(home)
+	dir, err := absolutePath(dir)
 	if err != nil {
 		return err
 	}
-	if strings.HasPrefix(dir, filepath.Clean(home)+"/") {
+	if strings.HasPrefix(followLinks(dir), home+"/") {
 		return fmt.Errorf("%s is inside Spark's own folder; name one beside it", dir)
 	}
 	former, _ := os.Readlink(filepath.Join(dir, shimStockLink))
@@ -50,14 +55,35 @@ func MakeShim(dir, home, bobbin string) error {
 		if filepath.Ext(name) != "" || program.Name() == "find-spark-home" {
 			links[name] = stock
 		} else {
-			scripts[name] = shimScript(dir, shellQuote(stock))
+			scripts[name] = shimScript(dir, home, shellQuote(stock))
 		}
 	}
-	scripts["bin/spark-submit"] = shimScript(dir, shellQuote(bobbin)+" spark-submit")
+	scripts["bin/spark-submit"] = shimScript(dir, home, shellQuote(bobbin)+" spark-submit")
 	if err := writeShim(dir, links, scripts); err != nil || former == "" {
 		return err
 	}
 	return pruneShim(dir, former, func(name string) bool { return links[name] != "" || scripts[name] != "" })
+}
+
+const shimLoop = " leads back to a shim, not to Spark; run `bobbin shim` again with SPARK_HOME set to an unchanged Spark"
+
+// CheckStock fails if handing a job to the Spark in home would only run a shim again.
+func CheckStock(home string) error {
+	if script := SubmitScript(home); isShimScript(followLinks(script)) {
+		return errors.New(script + shimLoop)
+	}
+	return nil
+}
+
+// followLinks resolves as much of an absolute path as exists.
+func followLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(followLinks(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // pruneShim removes what an earlier shim for the Spark in former had, and this one does not.
@@ -96,8 +122,11 @@ func claimShim(dir string) error {
 }
 
 // shimScript is a file and not a link, because some callers resolve links before they run a program.
-func shimScript(dir, command string) string {
-	return shimScriptHead + "export SPARK_HOME=" + shellQuote(dir) + "\nexec " + command + " \"$@\"\n"
+// It stops if a shim has taken the place of home, since it would then run itself for ever.
+func shimScript(dir, home, command string) string {
+	guard := fmt.Sprintf("if [ -L %s ]; then printf '%%s\\n' %s >&2; exit 1; fi\n",
+		shellQuote(filepath.Join(home, shimStockLink)), shellQuote("bobbin: "+home+shimLoop))
+	return shimScriptHead + guard + "export SPARK_HOME=" + shellQuote(dir) + "\nexec " + command + " \"$@\"\n"
 }
 
 func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

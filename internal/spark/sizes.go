@@ -44,6 +44,20 @@ func (r *reader) jvmSize(role string) jvmSize {
 	return size
 }
 
+// leastHeapMB is the heap below which Spark's memory manager does not start.
+const leastHeapMB = 450
+
+// checkHeap refuses a heap that Spark would refuse on the node. Spark's settings for tests lift the limit.
+func (r *reader) checkHeap(role string) {
+	if len(r.settings.withPrefix("spark.testing")) > 0 || strings.Contains(r.text("spark.driver.extraJavaOptions"), "-Dspark.testing") {
+		return
+	}
+	key := "spark." + role + ".memory"
+	if heap := r.mebibytes(key, 1024); heap < leastHeapMB {
+		r.fail("%s%s is %q, which is %d MiB, but Spark needs %dm or more; give a size such as 2g", r.origin(key), key, r.text(key), heap, leastHeapMB)
+	}
+}
+
 // amAllowance is the MiB added to the driver's container for the ApplicationMaster.
 func (r *reader) amAllowance() int64 { return r.mebibytes("spark.bobbin.amMemory", 64) }
 

@@ -21,6 +21,8 @@ func mask(text, own string) string {
 	})
 }
 
+const maskNote = ` (the hyphen after "application" is Bobbin's, in place of any underscore, so that no scheduler takes the name for this job's id)`
+
 // maxLine is where a line of a driver's output is broken.
 const maxLine = 1 << 20
 

@@ -30,13 +30,13 @@ func New(stderr io.Writer, now func() time.Time) *Printer { return &Printer{stde
 
 // Submitting announces an id before YARN has it, so that whoever cancels from then on can kill the application.
 func (p *Printer) Submitting(id yarn.ApplicationID) {
-	p.adopt(id)
+	p.Adopt(id)
 	p.log("INFO Client", fmt.Sprintf("Submitting application %v to ResourceManager", id))
 }
 
 // Submitted says that YARN has accepted the application.
 func (p *Printer) Submitted(id yarn.ApplicationID) {
-	p.adopt(id)
+	p.Adopt(id)
 	p.log("INFO YarnClientImpl", fmt.Sprintf("Submitted application %v", id))
 }
 
@@ -105,20 +105,31 @@ const (
 
 // Rejected gives the ResourceManager's reason for refusing an application.
 func (p *Printer) Rejected(id yarn.ApplicationID, reason string) {
-	p.adopt(id)
+	p.Adopt(id)
 	p.exception(yarnException, fmt.Sprintf("Failed to submit %v to YARN : %s", id, printable(reason, "")))
 }
 
 // Fail prints an error of Bobbin's own.
-func (p *Printer) Fail(err error) { p.exception(sparkException, printable(err.Error(), "")) }
+func (p *Printer) Fail(err error) { p.exception(sparkException, p.ownText(err.Error())) }
 
 // Note prints a line of Bobbin's own. The prefix "warning: " sets its level.
 func (p *Printer) Note(line string) {
 	if warning, ok := strings.CutPrefix(line, "warning: "); ok {
-		p.log("WARN Bobbin", printable(warning, ""))
+		p.log("WARN Bobbin", p.ownText(warning))
 	} else {
-		p.log("INFO Bobbin", printable(line, ""))
+		p.log("INFO Bobbin", p.ownText(line))
 	}
+}
+
+// ownText prepares a message of Bobbin's, and admits in it what masking will do to a name.
+func (p *Printer) ownText(message string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text := printable(message, "")
+	if mask(text, p.id) != text {
+		text += maskNote
+	}
+	return text
 }
 
 func (p *Printer) exception(class, message string) {
@@ -129,7 +140,8 @@ func (p *Printer) log(source, message string) {
 	_ = p.write(p.stderr, fmt.Sprintf("%s %s: %s\n", p.now().Format("06/01/02 15:04:05"), source, message))
 }
 
-func (p *Printer) adopt(id yarn.ApplicationID) {
+// Adopt makes id the one that is not masked.
+func (p *Printer) Adopt(id yarn.ApplicationID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.id = id.String()

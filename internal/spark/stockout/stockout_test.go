@@ -31,7 +31,7 @@ func TestLinesOfAFailedJob(t *testing.T) {
 	report.State, report.FinalStatus, report.Diagnostics = yarn.StateFinished, yarn.StatusFailed, "no application_1700000000000_0006\n\tat \x1b[2J"
 	p.Ending(report, "Exit code 3")
 
-	want := strings.NewReplacer("<t>", "31/02/03 16:05:06", "<id>", id.String(), "<space>", " ").Replace(`<t> WARN Bobbin: application-id\nis odd
+	want := strings.NewReplacer("<t>", "31/02/03 16:05:06", "<id>", id.String(), "<space>", " ", "<masked>", ` (the hyphen after "application" is Bobbin's, in place of any underscore, so that no scheduler takes the name for this job's id)`).Replace(`<t> WARN Bobbin: application-id\nis odd<masked>
 <t> INFO Client: Submitting application <id> to ResourceManager
 <t> INFO YarnClientImpl: Submitted application <id>
 <t> INFO Client: Application report for <id> (state: ACCEPTED)
@@ -83,7 +83,7 @@ func TestEndings(t *testing.T) {
 		{yarn.StateFinished, yarn.StatusUndefined, prefix + "The final status of application <id> is undefined\n"},
 	} {
 		p, out := newPrinter()
-		p.adopt(id)
+		p.Adopt(id)
 		failed := p.Ending(yarn.Report{ID: id, State: test.state, FinalStatus: test.status}, "")
 		if want := strings.ReplaceAll(test.want, "<id>", id.String()); out.String() != want || failed != (want != "") {
 			t.Errorf("%v, %v: %v, %q; want %q", test.state, test.status, failed, out, want)
@@ -101,7 +101,7 @@ func FuzzOnlyOurIDShows(f *testing.F) {
 	airflow := regexp.MustCompile(`application[0-9_]+`)
 	f.Fuzz(func(t *testing.T, text string, piece uint8) {
 		p, out := newPrinter()
-		p.adopt(id)
+		p.Adopt(id)
 		stream := p.Stream(out)
 		for rest := text; rest != ""; {
 			n := min(len(rest), int(piece)+1)
