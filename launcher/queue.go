@@ -24,11 +24,19 @@ func checkQueue(ctx context.Context, rm *rmclient.Client, queue string) error {
 	if slices.ContainsFunc(queues, func(path string) bool { return strings.HasSuffix("."+path, "."+queue) }) {
 		return nil
 	}
-	err = probeQueue(ctx, rm, queue)
-	if _, rejected := errors.AsType[*rmclient.RejectedError](err); rejected {
+	return explainProbe(probeQueue(ctx, rm, queue), queue, queues)
+}
+
+// explainProbe words the outcome of a probe. A queue that is made on demand can be refused for other reasons, such as an ACL.
+func explainProbe(err error, queue string, queues []string) error {
+	rejected, ok := errors.AsType[*rmclient.RejectedError](err)
+	if !ok {
+		return err
+	}
+	if strings.Contains(rejected.Reason, "unknown queue") {
 		return fmt.Errorf("there is no queue %q; give --queue one of %s", queue, abridge(queues, 20))
 	}
-	return err
+	return fmt.Errorf("check the queue %q, which is none of %s: %w", queue, abridge(queues, 20), err)
 }
 
 // probeQueue asks the only way there is whether the cluster creates the queue

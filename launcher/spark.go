@@ -85,13 +85,13 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 		return nil, err
 	}
 	s, err := l.newSubmitter(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	if description.LogSettings {
+	if description.LogSettings { // after an error too, which they may explain
 		for _, line := range job.Redacted() {
 			l.logf("%s", line)
 		}
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.beforeSubmit = description.BeforeSubmit
 	return s.start(ctx)
