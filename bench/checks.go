@@ -41,6 +41,9 @@ func submitConcurrently(ctx context.Context, o options) (string, error) {
 	var names []string
 	for _, file := range files {
 		name := path.Base(file.Path)
+		if strings.HasPrefix(name, "tried-") { // a note on a shelf
+			continue
+		}
 		if slices.Contains(names, name) || strings.Contains(file.Path, "/incoming-") {
 			return "", fmt.Errorf("%s is one too many", &file)
 		}
