@@ -5,6 +5,10 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := help
 
+# With the same flags everywhere, the build, the checks and the tests compile each package once, and once more for -race.
+export CGO_ENABLED := 0
+export GOFLAGS := $(sort $(shell go env GOFLAGS 2>/dev/null) -trimpath)
+
 SPARK_NEW := 4.1.2
 # The bridge is compiled against this one.
 SPARK_OLD := 3.5.5
@@ -37,7 +41,7 @@ help: ## List the targets
 
 build: ## Build static binaries, and copy the bridge, into bin/
 	@deploy/require go
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
 	cp $(BRIDGE_JAR) bin/
 
 demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark
@@ -85,7 +89,7 @@ verify-bridge: ##   the bridge jar matches its sources, which compile without wa
 
 verify-unit: ##   Go's tests, with the race detector
 	@deploy/require go cc
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' ./...
 
 test: ## Run everything: verify, then the integration tests on a real cluster of their own
 	@deploy/require go cc pip venv spark-java javac mvn curl setsid

@@ -106,13 +106,13 @@ func inherited() []string {
 	}
 }
 
-// smallJobs spares the machine: one small executor, and JVMs that compile little.
+// smallJobs spares the machine: one small executor, and JVMs that compile and verify little.
 const smallJobs = `
 spark.bobbin.classArchives        false
 spark.driver.memory               512m
 spark.executor.memory             512m
-spark.driver.defaultJavaOptions   -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
-spark.executor.defaultJavaOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+spark.driver.defaultJavaOptions   -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote
+spark.executor.defaultJavaOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote
 spark.executor.instances          1
 spark.sql.shuffle.partitions      2
 spark.ui.enabled                  false
