@@ -228,7 +228,7 @@ func TestSparkSubmit(t *testing.T) {
 
 		// With no master named anywhere, YARN is not the default that it is for a Go program.
 		s.env = append(s.env, "SPARK_CONF_DIR="+t.TempDir())
-		s.start("--deploy-mode", "cluster", "job.jar").exits(42, "stock --deploy-mode cluster job.jar\n")
+		s.start("--deploy-mode", "cluster", "job.jar").exits(1, "", exception, "add --master yarn")
 	})
 
 	t.Run("obeys a launcher that stops it during the submission", func(t *testing.T) {
