@@ -39,9 +39,10 @@ downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spa
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
 
+# Without gRPC's trace pages and the symbol table, the programs are smaller to ship and to hold in memory.
 build: ## Build static binaries, and copy the bridge, into bin/
 	@deploy/require go
-	go build -o bin/ ./cmd/...
+	go build -tags grpcnotrace -ldflags '-s -w' -o bin/ ./cmd/...
 	cp $(BRIDGE_JAR) bin/
 
 demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark

@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 }
 
 var buildPrograms = sync.OnceValue(func() error {
-	build := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(scratch, "bin")+"/", "../cmd/...")
+	build := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace", "-ldflags", "-s -w", "-o", filepath.Join(scratch, "bin")+"/", "../cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if err := runQuietly(build); err != nil {
 		return err

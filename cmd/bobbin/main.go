@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,8 @@ import (
 func main() { os.Exit(run()) }
 
 func run() int {
+	// A gateway may hold hundreds of waiting submitters, each with a small heap and time to spare.
+	debug.SetGCPercent(25)
 	ctx, stop := contextUntilSignal()
 	defer stop()
 
