@@ -2,12 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // A contender is one way to run a job. It has no settings but those that its name calls for.
@@ -110,11 +115,18 @@ func (l *lab) train(ctx context.Context, client bool) error {
 	if _, err := measure(ctx, l.command(ctx, first, l.warm)); err != nil {
 		return err
 	}
-	return await(ctx, "the class-data archives", func() (bool, error) {
+	if err := await(ctx, "the class-data archives", func() (bool, error) {
 		made, _ := filepath.Glob(filepath.Join(l.warm.cache, "bobbin", "classes", "*", "classes.jsa"))
 		alive, err := l.alive(ctx)
 		return len(alive) == 0 && (len(made) > 0 || !client), err
-	})
+	}); err != nil {
+		return err
+	}
+	trainings, err := l.rm.List(ctx, rmclient.Filter{Types: []string{spark.TrainingType}})
+	if err == nil && (len(trainings) == 0 || trainings[len(trainings)-1].FinalStatus != yarn.StatusSucceeded) {
+		err = errors.New("no training has succeeded, so the rows would measure Bobbin without its archive")
+	}
+	return err
 }
 
 // runOnce leaves the cluster as idle as it found it.
@@ -133,10 +145,14 @@ func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
 		return s, err
 	}
 	s.cpu += awaitQuiet(ctx)
+	output := s.stdout
+	if strings.HasPrefix(c.flags, inCluster) {
+		output = l.driverOutput(ctx)
+	}
 	if c.heavy {
-		s.query, err = queryTime(l.driverOutput(ctx))
-	} else if c.flags != noWait && !strings.Contains(s.stdout+l.driverOutput(ctx), "Pi is roughly 3.1") {
-		err = fmt.Errorf("the job printed no result: %q", s.stdout)
+		s.query, err = queryTime(output)
+	} else if c.flags != noWait && !strings.Contains(output, "Pi is roughly 3.1") {
+		err = fmt.Errorf("the job printed no result: %q", output)
 	}
 	return s, err
 }
