@@ -96,7 +96,7 @@ func yarnsOwnEndingsAreReworded(s *site) {
 	// javaThat stands in for the driver's JVM.
 	javaThat := func(name, python string) []string {
 		must(s.T, os.Chmod(s.file(name+"/bin/java", "#!/usr/bin/env python3\nimport mmap, signal\n"+python+"\nsignal.pause()\n"), 0o755))
-		return conf("spark.yarn.appMasterEnv.JAVA_HOME="+filepath.Join(s.dir, name), "spark.driver.memory=64m", "spark.driver.memoryOverhead=64m")
+		return conf("spark.yarn.appMasterEnv.JAVA_HOME="+filepath.Join(s.dir, name), "spark.driver.memory=64m", "spark.testing.reservedMemory=0", "spark.driver.memoryOverhead=64m")
 	}
 	physical := s.steps("cluster", "", javaThat("eats", `held = b"x" * (400 << 20)`)...)
 	virtual := s.steps("cluster", "", javaThat("maps", `held = mmap.mmap(-1, 8 << 30, flags=mmap.MAP_PRIVATE, prot=0)`)...)

@@ -147,7 +147,7 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 		return Broken, err.Error()
 	}
 	found := "in " + strings.Join(dirs, " and ")
-	if d.kerberos = usesKerberos(dirs); d.kerberos {
+	if d.kerberos = usesKerberos(dirs, d.env); d.kerberos {
 		return Healthy, found
 	}
 	defaults, err := spark.LoadDefaults(ctx, d.settings, d.env)
@@ -163,11 +163,12 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 }
 
 // usesKerberos is false for a site that cannot be read.
-func usesKerberos(dirs []string) bool {
+func usesKerberos(dirs []string, env spark.Env) bool {
 	hadoop, err := site.Load(dirs...)
 	if err != nil {
 		return false
 	}
+	hadoop.UseEnv(env)
 	yarnSite, _ := hadoop.YARN()
 	return yarnSite.Kerberos
 }
