@@ -31,7 +31,7 @@ type FS interface {
 	// repeatable; an error of fill's own is returned as it is. After an error
 	// part of the file may remain. A replication of 0 means the site's.
 	WriteFile(ctx context.Context, name string, replication int, fill func(io.Writer) error) (fs.FileInfo, error)
-	// Mkdir makes a new folder in one that exists.
+	// Mkdir makes a new folder in one that exists. On HDFS, several that race may all succeed.
 	Mkdir(ctx context.Context, name string, perm fs.FileMode) error
 	// RenameDir moves a folder in one step. If to is a folder with anything in
 	// it, nothing moves and the error is fs.ErrExist. If to's parent is missing,

@@ -130,7 +130,7 @@ func (s Shelf) Claim(ctx context.Context) (bool, error) {
 	if err := s.create(ctx); err != nil {
 		return false, err
 	}
-	err := s.dir.system.Mkdir(ctx, s.dir.join(TryName(s.area.now())).path(), privateMode)
+	err := s.area.mkdirAlone(ctx, s.dir.join(TryName(s.area.now())))
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
 	}

@@ -145,6 +145,7 @@ func TestSubmitsTakeTurnsWithALargeEntry(t *testing.T) {
 		area.turns = turnRules{poll: time.Millisecond, patience: 5 * time.Millisecond}
 		must(t, f.systems.RemoveAll(t.Context(), area.cache.join(entries[0]).url))
 		must(t, f.root.system.Mkdir(t.Context(), area.cache.join(incomingPrefix+entries[0]+"-0").path(), privateMode))
+		must(t, f.root.system.Mkdir(t.Context(), area.cache.join(incomingPrefix+entries[0]+"-0").join("taken").path(), privateMode))
 		f.fetch(f.cache(area, hello))
 		f.wantEntries("home/cache/v1", entries[0])
 	})

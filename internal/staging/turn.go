@@ -2,6 +2,7 @@ package staging
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,7 +32,7 @@ func (a *Area) inTurn(ctx context.Context, file place, size int64, publish func(
 		return a.cache.join(fmt.Sprintf("%s%s-%d", incomingPrefix, path.Base(file.parent().path()), number))
 	}
 	for number := 0; ; {
-		switch err := file.system.Mkdir(ctx, turn(number).path(), privateMode); {
+		switch err := a.mkdirAlone(ctx, turn(number)); {
 		case err == nil:
 			for ended := range number + 1 {
 				a.trail.add(turn(ended), true)
@@ -99,4 +100,22 @@ func (a *Area) awaitTurn(ctx context.Context, turn place) (abandoned bool, err e
 		}
 	}
 	return true, nil
+}
+
+// mkdirAlone makes a folder in the cache, and fails with fs.ErrExist for all racers but one.
+// A plain mkdir will not do, since HDFS lets several that arrive together succeed.
+func (a *Area) mkdirAlone(ctx context.Context, dir place) error {
+	draft := a.cache.join(incomingPrefix + rand.Text())
+	err := dir.system.Mkdir(ctx, draft.path(), privateMode)
+	if err == nil {
+		// Only a folder with something in it is safe from another's rename.
+		err = dir.system.Mkdir(ctx, draft.join("taken").path(), privateMode)
+	}
+	if err == nil {
+		err = dir.system.RenameDir(ctx, draft.path(), dir.path())
+	}
+	if err != nil {
+		_ = dir.system.RemoveAll(context.WithoutCancel(ctx), draft.path()) // or a collector will
+	}
+	return err
 }
