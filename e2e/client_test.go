@@ -142,7 +142,8 @@ func TestScalaShellSurvivesCtrlC(t *testing.T) {
 func TestPythonShellSurvivesCtrlC(t *testing.T) {
 	s := newest(t)
 	s.env = append(s.env, "PYSPARK_DRIVER_PYTHON_OPTS=-i") // as on a terminal
-	s.start(filepath.Join(s.shim(), "bin", "pyspark"), "--master", "yarn").session(
+	// PySpark's own handler can fail to cancel the first query, so the second gets a core of its own.
+	s.start(filepath.Join(s.shim(), "bin", "pyspark"), "--master", "yarn", "--executor-cores", "2").session(
 		fmt.Sprintf(`sc.range(1, numSlices=1).foreach(lambda _: (open(%q, "w"), __import__("time").sleep(600)))`, filepath.Join(s.dir, "query.1.0")),
 		`print("answer", spark.range(100).selectExpr("sum(id)").first()[0], flush=True)`)
 }

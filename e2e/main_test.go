@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -28,6 +29,10 @@ var scratch string
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "java" {
 		os.Exit(playDriver())
+	}
+	if signal.Ignored(os.Interrupt) {
+		// Run in a script's background, the tests would pass that on to the programs that they interrupt.
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "bobbin-e2e-"); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 
@@ -100,10 +101,17 @@ func becomeStock(ctx context.Context, args []string) error {
 	return become(append([]string{spark.SubmitScript(home)}, args...), os.Environ())
 }
 
+// interruptIgnored is how this process was started. PySpark starts its JVM so, for Ctrl-C
+// to cancel only a query, and a handler of ours would undo that for the program that follows.
+var interruptIgnored = signal.Ignored(syscall.SIGINT)
+
 // become replaces this process with a program. It returns only if that fails.
 func become(command, env []string) error {
 	program, err := exec.LookPath(command[0])
 	if err == nil {
+		if interruptIgnored {
+			signal.Ignore(syscall.SIGINT)
+		}
 		err = syscall.Exec(program, command, env)
 	}
 	return fmt.Errorf("run %s: %w", command[0], err)
