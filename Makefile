@@ -32,9 +32,14 @@ packages_with = $(sort $(dir $(shell $(sources) -name '*_test.go' ! -path '*/tes
 integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration),$(error no package has integration tests))
 go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
+# What `make test` leaves to `make test-long`, to stay within half an hour on two cores: the tests
+# that train or boot a cluster for one check, and the repeats of some jobs with another Spark or on the mock.
+long_tests := ClassArchives|VirtualMemoryCheck|MatchStock/3[.]|PythonExamples/(mock|-3[.])|PythonModules/(mock|-4[.])
+long_tests := $(long_tests)|ClientModeExecutorsGet/(mock|-3[.])|OutlivesItsApplicationMaster/-4[.]|KillWhile/-3[.]
+
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop fetch-airflow
-.PHONY: help build demo generate verify test integration cluster-up cluster-down matrix fuzz clean $(checks) $(downloads)
+.PHONY: help build demo generate verify test test-long integration cluster-up cluster-down matrix fuzz clean $(checks) $(downloads)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
@@ -92,11 +97,15 @@ verify-unit: ##   Go's tests, with the race detector
 	@deploy/require go cc
 	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' ./...
 
-test: ## Run everything: verify, then the integration tests on a real cluster of their own
+test: ## Run verify, then the integration tests on a real cluster of their own
 	@deploy/require go cc pip venv spark-java javac mvn curl setsid
 	@$(MAKE) -j $(words $(downloads)) $(downloads)
 	@$(MAKE) build verify
-	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) $(integration_packages)
+	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -skip '$(long_tests)' $(integration_packages)
+
+test-long: ## Run the slowest end-to-end tests, which test leaves out
+	@deploy/require go pip spark-java javac mvn curl setsid
+	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -run '$(long_tests)' ./e2e
 
 cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
 	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up
