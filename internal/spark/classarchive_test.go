@@ -135,7 +135,7 @@ func TestAnotherJVMGoesWithoutAndCallsForATraining(t *testing.T) {
 		modern := first == "17.0.14"
 		n.equal(first, fmt.Sprint(n.usesArchive()), fmt.Sprint(modern, modern))
 		tries, _ := filepath.Glob(n.path("cache/v1/*/tried-*"))
-		n.must(os.Remove(tries[0])) // a day passes
+		n.must(os.RemoveAll(tries[0])) // a day passes
 		if n.submit(n.job("app.jar")).training != nil || (n.contentOf("java.calls") != "") != modern {
 			t.Errorf("Java %s is to be trained again, or had the calls %q", first, n.contentOf("java.calls"))
 		}
