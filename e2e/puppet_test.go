@@ -110,8 +110,10 @@ func becomeReady(memory string) (err error) {
 		return err
 	}
 	fromAM, err = handoff.NewReader(in)
-	for message := handoff.Message(nil); err == nil && message != (handoff.Resume{}); {
+	for resumed := false; err == nil && !resumed; {
+		var message handoff.Message
 		message, err = fromAM.Read()
+		_, resumed = message.(handoff.Resume)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ var layouts = byKind(
 			textMap("setting", &m.Settings),
 			blob("credentials", &m.Credentials),
 			number("last_executor", &m.LastExecutor),
+			textMap("worker_env", &m.WorkerEnv),
 		}
 	}),
 	describe(func(m *Want) []field {
@@ -19,24 +20,28 @@ var layouts = byKind(
 	describe(func(m *WhyLost) []field { return []field{number("executor", &m.Executor)} }),
 	describe(func(m *Credentials) []field { return []field{blob("credentials", &m.Data)} }),
 	describe(func(m *ExecutorJoined) []field { return []field{number("executor", &m.Executor)} }),
+	describe(func(m *Progress) []field { return []field{number("permille", &m.Permille), text("text", &m.Text)} }),
 	describe(func(*Stopping) []field { return nil }),
 	describe(func(m *Outcome) []field {
 		return []field{number("exit_code", &m.ExitCode), text("cause", &m.Cause), boolean("permanent", &m.Permanent)}
 	}),
 
-	describe(func(*Resume) []field { return nil }),
+	describe(func(m *Resume) []field { return []field{numberMap("role", &m.Roles), numberMap("count", &m.Counts)} }),
 	describe(func(m *ExecutorStarted) []field {
 		return []field{
 			number("executor", &m.Executor),
 			number("profile", &m.Profile),
 			text("host", &m.Host),
 			text("container", &m.Container),
+			number("rank", &m.Rank),
+			number("port", &m.Port),
 		}
 	}),
 	describe(endedFields),
 	describe(func(m *LossReason) []field {
 		return append(endedFields(&m.ExecutorEnded), boolean("known", &m.Known))
 	}),
+	describe(func(m *Scaled) []field { return []field{number("profile", &m.Profile), number("count", &m.Count)} }),
 	describe(func(m *Decommissioning) []field { return []field{text("host", &m.Host)} }),
 	describe(func(m *Gauges) []field {
 		return []field{

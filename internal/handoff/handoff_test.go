@@ -21,6 +21,7 @@ var samples = []Message{
 		Host: "node7.example.com", Port: 40123, UI: "http://node7.example.com:4040",
 		Settings:    map[string]string{"spark.app.name": "héllo 日本語 😀", "spark.empty": "", "spark.ключ": "a\n\"b\" {{c}}"},
 		Credentials: []byte("HDTS\x00\x00\xff\xfe"), LastExecutor: 12,
+		WorkerEnv: map[string]string{"SCHEDULER": "tcp://node7.example.com:40123", "EMPTY": ""},
 	},
 	Want{
 		Profiles: []Profile{
@@ -36,15 +37,19 @@ var samples = []Message{
 	WhyLost{Executor: 4},
 	Credentials{Data: []byte{0, 1, 2, 0x80}},
 	ExecutorJoined{Executor: 6},
+	Progress{Permille: 375, Text: "3 of 8 parts"},
 	Stopping{},
 	Outcome{ExitCode: 101, Cause: "java.lang.Error: no\n\tat Job.main(Job.java:3)", Permanent: true},
-	Resume{},
-	ExecutorStarted{Executor: 1, Profile: 3, Host: "node1", Container: "container_1700000000000_0001_01_000002"},
+	Resume{Roles: map[string]int{"server": 0, "trainer": 3}, Counts: map[string]int{"server": 1, "trainer": 5}},
+	ExecutorStarted{
+		Executor: 1, Profile: 3, Host: "node1", Container: "container_1700000000000_0001_01_000002", Rank: 4, Port: 40124,
+	},
 	ExecutorEnded{Executor: 1, ExitStatus: -104, CausedByApp: true, Requested: true, Reason: "over its memory limit"},
 	LossReason{
 		ExecutorEnded: ExecutorEnded{Executor: 2, ExitStatus: 137, CausedByApp: true, Requested: true, Reason: "killed"},
 		Known:         true,
 	},
+	Scaled{Profile: 3, Count: 8},
 	Decommissioning{Host: "node2"},
 	Gauges{Running: 1, Pending: 2, Failed: 3, Released: 4, LocalTasks: 5},
 	Check{Settings: map[string]string{"spark.master": "yarn"}},
@@ -61,6 +66,7 @@ var samples = []Message{
 
 	Ready{},
 	Want{},
+	Resume{},
 	LossReason{ExecutorEnded: ExecutorEnded{Executor: 99}},
 }
 

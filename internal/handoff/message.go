@@ -3,10 +3,18 @@
 // batch is one message. docs/handoff.md specifies the bytes.
 package handoff
 
-// The variables that name the two FIFOs in a cluster-mode driver's environment.
+// The variables that name the two FIFOs in a driver's environment.
 const (
 	EnvToAM   = "BOBBIN_HANDOFF_TO_AM"
 	EnvFromAM = "BOBBIN_HANDOFF_FROM_AM"
+)
+
+// The further variables of a driver that `bobbin run` has started.
+const (
+	// EnvHost is the name under which workers can reach the driver.
+	EnvHost = "BOBBIN_HOST"
+	// EnvAppID is the application's id, where it is known when the driver starts.
+	EnvAppID = "BOBBIN_APP_ID"
 )
 
 // Message is one of the structs in this file, by value.
@@ -27,6 +35,8 @@ type Ready struct {
 	Credentials []byte
 	// LastExecutor is the highest executor id that the driver has seen; ids continue after it.
 	LastExecutor int
+	// WorkerEnv holds variables for every worker of a job with roles.
+	WorkerEnv map[string]string
 }
 
 // Want gives absolute totals. A profile that is left out keeps its total, but
@@ -61,6 +71,12 @@ type Credentials struct{ Data []byte }
 // ExecutorJoined says that an executor has registered with the driver. It is optional, and only counted.
 type ExecutorJoined struct{ Executor int }
 
+// Progress says how far the job has come, in thousandths and in words. It has no reply.
+type Progress struct {
+	Permille int
+	Text     string
+}
+
 // Stopping says that the driver is shutting its executors down, so their ends are no failures.
 type Stopping struct{}
 
@@ -77,14 +93,22 @@ type Outcome struct {
 // To the driver.
 
 // Resume answers Ready: the ApplicationMaster is registered and has asked for the first executors.
-type Resume struct{}
+type Resume struct {
+	// Roles gives the profile id of each role by its name, and Counts its starting total. A Spark job has no roles.
+	Roles  map[string]int
+	Counts map[string]int
+}
 
-// ExecutorStarted says that a NodeManager has accepted an executor's container.
+// ExecutorStarted says that a NodeManager has accepted an executor's container or, in a job with roles,
+// that a worker's command has started.
 type ExecutorStarted struct {
 	Executor  int
 	Profile   int
 	Host      string
 	Container string
+	// Rank is a worker's place in its role, and Port the one that was reserved for it. Spark's executors have neither.
+	Rank int
+	Port int
 }
 
 // ExecutorEnded says that an executor's container is gone.
@@ -104,6 +128,9 @@ type LossReason struct {
 	ExecutorEnded
 	Known bool
 }
+
+// Scaled says that someone other than the driver has set a role's total.
+type Scaled struct{ Profile, Count int }
 
 // Decommissioning says that a host is about to leave the cluster.
 type Decommissioning struct{ Host string }
@@ -162,12 +189,14 @@ func (Kill) kind() string            { return "kill" }
 func (WhyLost) kind() string         { return "why_lost" }
 func (Credentials) kind() string     { return "credentials" }
 func (ExecutorJoined) kind() string  { return "executor_joined" }
+func (Progress) kind() string        { return "progress" }
 func (Stopping) kind() string        { return "stopping" }
 func (Outcome) kind() string         { return "outcome" }
 func (Resume) kind() string          { return "resume" }
 func (ExecutorStarted) kind() string { return "executor_started" }
 func (ExecutorEnded) kind() string   { return "executor_ended" }
 func (LossReason) kind() string      { return "loss_reason" }
+func (Scaled) kind() string          { return "scaled" }
 func (Decommissioning) kind() string { return "decommissioning" }
 func (Gauges) kind() string          { return "gauges" }
 func (Check) kind() string           { return "check" }
