@@ -1,0 +1,112 @@
+// Package jobfile describes a job of `bobbin run`, reads one from YAML, and checks it.
+package jobfile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Version is the latest format of job files.
+const Version = 1
+
+// What [Job.WithDefaults] puts in the place of zeros.
+const (
+	DefaultMemoryMB     = 512
+	DefaultCores        = 1
+	DefaultAttempts     = 1
+	DefaultGangDeadline = 2 * time.Minute
+)
+
+// Job is an optional driver and the roles that work for it.
+type Job struct {
+	// Name, Queue and StagingDir are left to the submitter where empty.
+	Name, Queue, StagingDir string
+	Tags                    []string
+	// Attempts is how often YARN may start the whole job.
+	Attempts int
+	// Viewers may see the job's page and logs, beside its owner and the cluster's administrators.
+	Viewers Viewers
+	// AMPorts is a port or a range such as 7100-7199, or empty for any.
+	AMPorts string
+	// GangDeadline is how long a part of the gang is held before it is given back.
+	GangDeadline time.Duration
+	// Setup is for the driver and all roles. A program's own variables win.
+	Setup
+
+	Driver *Program
+	Roles  []Role
+}
+
+// Viewers are named as in Hadoop's ACLs. The user * stands for everyone.
+type Viewers struct{ Users, Groups []string }
+
+// Setup is what a container is given before its command starts.
+type Setup struct {
+	Files, Archives []File
+	Env             map[string]string
+}
+
+// File is something to put into a container's working folder.
+type File struct {
+	// Source is an absolute path on the submitter's machine, or a URL.
+	Source string
+	// Name is the path in the container.
+	Name string
+}
+
+// Program is a command and the container in which it runs.
+type Program struct {
+	// Command is run as it stands, with no shell.
+	Command  []string
+	MemoryMB int64
+	Cores    int
+	// Label is a node label, or empty for the queue's default.
+	Label string
+	Setup
+}
+
+// Role is a kind of worker.
+type Role struct {
+	Name string
+	Program
+	// Count is the number of workers at the start. It has no default, since a role may start empty.
+	Count int
+	GPUs  int
+	// Image is a Docker image, or empty to run on the node itself.
+	Image string
+	// Restarts is how many failed workers of the role are replaced before the job fails.
+	Restarts int
+	// After names the roles whose workers start first.
+	After []string
+	// OutsideGang lets each worker start once it is placed, and keeps the gang from waiting for it.
+	OutsideGang bool
+	// Service has the role stopped when all the others are done.
+	Service bool
+}
+
+// WithDefaults fills in sizes, attempts and the gang's deadline where they are zero. It leaves j's roles and driver unchanged.
+func (j Job) WithDefaults() Job {
+	j.Attempts = cmp.Or(j.Attempts, DefaultAttempts)
+	j.GangDeadline = cmp.Or(j.GangDeadline, DefaultGangDeadline)
+	if j.Driver != nil {
+		j.Driver = new(j.Driver.withDefaults())
+	}
+	j.Roles = slices.Clone(j.Roles)
+	for i := range j.Roles {
+		j.Roles[i].Program = j.Roles[i].withDefaults()
+	}
+	return j
+}
+
+func (p Program) withDefaults() Program {
+	p.MemoryMB = cmp.Or(p.MemoryMB, DefaultMemoryMB)
+	p.Cores = cmp.Or(p.Cores, DefaultCores)
+	return p
+}
+
+// PeersVariable names the variable in which other roles find the workers of a role.
+func PeersVariable(role string) string {
+	return "BOBBIN_PEERS_" + strings.ToUpper(strings.ReplaceAll(role, "-", "_"))
+}
