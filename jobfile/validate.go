@@ -49,9 +49,8 @@ func (j Job) problems() problems {
 	if _, ok := control.ParsePorts(j.AMPorts); j.AMPorts != "" && !ok {
 		ps.add("am_ports", "%q is not a port or a range such as 7100-7199", j.AMPorts)
 	}
-	if j.GangDeadline != 0 && j.GangDeadline < time.Second {
-		ps.add("gang_deadline", "%v is too short; give at least 1s", j.GangDeadline)
-	}
+	ps.checkLimit("gang_deadline", j.GangDeadline)
+	ps.checkLimit("ready_timeout", j.ReadyTimeout)
 	ps.checkSetup("", j.Setup, Setup{})
 	if j.Driver != nil {
 		ps.checkProgram("driver", *j.Driver, j.Setup)
@@ -82,9 +81,6 @@ func (ps *problems) checkRoles(j Job) {
 		ps.checkRange(key+".count", int64(role.Count))
 		ps.checkRange(key+".gpus", int64(role.GPUs))
 		ps.checkRange(key+".restarts", int64(role.Restarts))
-		if role.Image != "" {
-			ps.checkPattern(key+".image", role.Image, imagePattern, "write a Docker image such as library/python:3.12")
-		}
 	}
 	switch {
 	case j.Driver != nil:
@@ -138,6 +134,9 @@ func (ps *problems) checkProgram(key string, p Program, shared Setup) {
 	ps.checkRange(key+".cores", int64(p.Cores))
 	if p.Label != "" {
 		ps.checkPattern(key+".label", p.Label, labelPattern, "YARN takes one node label, of letters, digits, - and _")
+	}
+	if p.Image != "" {
+		ps.checkPattern(key+".image", p.Image, imagePattern, "write a Docker image such as library/python:3.12")
 	}
 	ps.checkSetup(key, p.Setup, shared)
 }
@@ -196,6 +195,12 @@ func (ps *problems) checkPattern(key, text string, pattern *regexp.Regexp, rule 
 func (ps *problems) checkRange(key string, n int64) {
 	if n < 0 || n > math.MaxInt32 {
 		ps.add(key, "%d is out of range; give 0 to %d", n, math.MaxInt32)
+	}
+}
+
+func (ps *problems) checkLimit(key string, limit time.Duration) {
+	if limit != 0 && limit < time.Second {
+		ps.add(key, "%v is too short; give at least 1s", limit)
 	}
 }
 

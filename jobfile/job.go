@@ -15,8 +15,8 @@ const Version = 1
 const (
 	DefaultMemoryMB     = 512
 	DefaultCores        = 1
-	DefaultAttempts     = 1
 	DefaultGangDeadline = 2 * time.Minute
+	DefaultReadyTimeout = 100 * time.Second
 )
 
 // Job is an optional driver and the roles that work for it.
@@ -24,7 +24,7 @@ type Job struct {
 	// Name, Queue and StagingDir are left to the submitter where empty.
 	Name, Queue, StagingDir string
 	Tags                    []string
-	// Attempts is how often YARN may start the whole job.
+	// Attempts is how often YARN may start the whole job. With 0, a failure of the job's own programs is not tried again.
 	Attempts int
 	// Viewers may see the job's page and logs, beside its owner and the cluster's administrators.
 	Viewers Viewers
@@ -32,6 +32,8 @@ type Job struct {
 	AMPorts string
 	// GangDeadline is how long a part of the gang is held before it is given back.
 	GangDeadline time.Duration
+	// ReadyTimeout is how long the driver may take to announce that it is ready.
+	ReadyTimeout time.Duration
 	// Setup is for the driver and all roles. A program's own variables win.
 	Setup
 
@@ -64,6 +66,8 @@ type Program struct {
 	Cores    int
 	// Label is a node label, or empty for the queue's default.
 	Label string
+	// Image is a Docker image, or empty to run on the node itself.
+	Image string
 	Setup
 }
 
@@ -74,8 +78,6 @@ type Role struct {
 	// Count is the number of workers at the start. It has no default, since a role may start empty.
 	Count int
 	GPUs  int
-	// Image is a Docker image, or empty to run on the node itself.
-	Image string
 	// Restarts is how many failed workers of the role are replaced before the job fails.
 	Restarts int
 	// After names the roles whose workers start first.
@@ -86,9 +88,9 @@ type Role struct {
 	Service bool
 }
 
-// WithDefaults fills in sizes, attempts and the gang's deadline where they are zero. It leaves j's roles and driver unchanged.
+// WithDefaults fills in sizes and time limits where they are zero. It leaves j's roles and driver unchanged.
 func (j Job) WithDefaults() Job {
-	j.Attempts = cmp.Or(j.Attempts, DefaultAttempts)
+	j.ReadyTimeout = cmp.Or(j.ReadyTimeout, DefaultReadyTimeout)
 	j.GangDeadline = cmp.Or(j.GangDeadline, DefaultGangDeadline)
 	if j.Driver != nil {
 		j.Driver = new(j.Driver.withDefaults())

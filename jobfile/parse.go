@@ -117,6 +117,7 @@ func (d *decoder) job(root *yaml.Node) Job {
 		"staging_dir":   into(&j.StagingDir, d.text),
 		"am_ports":      into(&j.AMPorts, d.text),
 		"gang_deadline": into(&j.GangDeadline, d.duration),
+		"ready_timeout": into(&j.ReadyTimeout, d.duration),
 		"viewers": func(v value) {
 			d.record(v, fields{"users": into(&j.Viewers.Users, d.texts), "groups": into(&j.Viewers.Groups, d.texts)})
 		},
@@ -138,7 +139,6 @@ func (d *decoder) role(e entry) Role {
 	d.record(e.value, d.program(&r.Program), d.setup(&r.Setup), fields{
 		"count":    into(&r.Count, d.number),
 		"gpus":     into(&r.GPUs, d.number),
-		"image":    into(&r.Image, d.text),
 		"restarts": into(&r.Restarts, d.number),
 		"after":    into(&r.After, d.texts),
 		"service":  into(&r.Service, d.truth),
@@ -153,6 +153,7 @@ func (d *decoder) program(p *Program) fields {
 		"memory":  into(&p.MemoryMB, d.memory),
 		"cores":   into(&p.Cores, d.positive),
 		"label":   into(&p.Label, d.text),
+		"image":   into(&p.Image, d.text),
 	}
 }
 

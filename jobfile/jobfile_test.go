@@ -20,6 +20,7 @@ staging_dir: hdfs:///staging
 viewers: {users: [bob], groups: ops}
 am_ports: 7100-7199
 gang_deadline: 90s
+ready_timeout: 1h
 files: [./task.py, "../a#1.txt#conf/a.txt"]
 env: {PYTHON: 3.10, QUIET: no, EMPTY: "", HOME_SIGN: ~}
 driver:
@@ -59,6 +60,7 @@ func TestLoad(t *testing.T) {
 	want := Job{
 		Name: "nächtlich", Queue: "root.etl", Tags: []string{"a", "b"}, Attempts: 2, StagingDir: "hdfs:///staging",
 		Viewers: Viewers{Users: []string{"bob"}, Groups: []string{"ops"}}, AMPorts: "7100-7199", GangDeadline: 90 * time.Second,
+		ReadyTimeout: time.Hour,
 		Setup: Setup{
 			Files: []File{{dir + "/task.py", "task.py"}, {dir + "/../a#1.txt", "conf/a.txt"}},
 			Env:   map[string]string{"PYTHON": "3.10", "QUIET": "no", "EMPTY": "", "HOME_SIGN": "~"},
@@ -68,8 +70,8 @@ func TestLoad(t *testing.T) {
 			{Name: "store", Program: store, Count: 1, Service: true, OutsideGang: true},
 			{Name: "cache", Program: store, OutsideGang: true},
 			{
-				Name: "a-worker", Count: 10, GPUs: 1, Image: "library/python:3.12", Restarts: 3, After: []string{"store"},
-				Program: Program{Command: []string{"./work"}, MemoryMB: 256, Cores: 2, Label: "gpu", Setup: Setup{Env: map[string]string{"A": "b"}}},
+				Name: "a-worker", Count: 10, GPUs: 1, Restarts: 3, After: []string{"store"},
+				Program: Program{Command: []string{"./work"}, MemoryMB: 256, Cores: 2, Label: "gpu", Image: "library/python:3.12", Setup: Setup{Env: map[string]string{"A": "b"}}},
 			},
 		},
 	}
