@@ -2,7 +2,7 @@
 # Starting, awaiting and stopping the cluster's processes.
 
 # Workers first: a NodeManager lingers when its ResourceManager or HDFS is gone.
-stop_order=(nm{0..9} rm rm1 rm2 datanode namenode kdc)
+stop_order=(nm{0..9} rm rm1 rm2 datanode namenode nn1 nn2 kdc)
 ready_seconds=240
 grace_seconds=20
 
@@ -18,12 +18,23 @@ die_of() {
 
 logged() { "${@:2}" >>"$dir/logs/$1.log" 2>&1 || die_of "$1" "$1 failed"; } # logged LOG COMMAND...
 
+format_hdfs() {
+  local format=(logged format hadoop org.apache.hadoop.hdfs.server.namenode.NameNode)
+  if with nnha; then
+    "${format[@]}" -Ddfs.ha.namenode.id=nn1 -format -force
+    cp -r "$dir/data/nn1" "$dir/data/nn2"
+  else
+    "${format[@]}" -format -force
+  fi
+}
+
 start() ( # start NAME; a subshell, so that its exports reach this daemon only
   local command=("${java[@]}" -cp "$classpath") n=${1#nm}
   eval "$(print_env)"
   case $1 in
     kdc) command=(krb5kdc -n -d "$kdc/principal") ;;
     namenode) command+=(org.apache.hadoop.hdfs.server.namenode.NameNode) ;;
+    nn?) command+=(org.apache.hadoop.hdfs.server.namenode.NameNode "-Ddfs.ha.namenode.id=$1") ;;
     datanode) command+=(org.apache.hadoop.hdfs.server.datanode.DataNode) ;;
     rm) command+=(org.apache.hadoop.yarn.server.resourcemanager.ResourceManager) ;;
     rm?) command+=(org.apache.hadoop.yarn.server.resourcemanager.ResourceManager "-Dyarn.resourcemanager.ha.id=$1") ;;
@@ -61,6 +72,7 @@ stop() { # stop NAME SIGNAL
   if running "$1"; then
     pid=$(<"$dir/$1.pid")
     kill "-$2" "$pid" 2>/dev/null || true
+    kill -CONT "$pid" 2>/dev/null || true
     while alive "$pid"; do
       if ((SECONDS > deadline)); then kill -KILL "$pid" 2>/dev/null || true; fi
       sleep 0.1
@@ -84,13 +96,30 @@ down() {
   trap - INT TERM HUP
 }
 
-crash() { # crash NAME
+check_name() { # check_name NAME
   [[ $1 != *' '* && " ${stop_order[*]} " == *" $1 "* && -e $dir/logs/$1.log ]] ||
     die "this cluster has no daemon named '$1'; these are running: $(running_daemons | xargs)"
+}
+
+crash() { # crash NAME
+  check_name "$1"
   stop "$1" KILL
 }
 
-shows() { curl -fs -m 10 --noproxy '*' "http://$1" | grep -E "$2" >/dev/null; } # shows ADDRESS PATTERN
+signal() { # signal NAME SIGNAL
+  check_name "$1"
+  running "$1" || die "$1 is not running; restart it first"
+  kill "-$2" "$(<"$dir/$1.pid")"
+}
+
+shows() { # shows URL PATTERN
+  local curl=(curl -fs -m 10 --noproxy '*')
+  if with spnego; then curl=(env "KRB5CCNAME=$admin_tickets" "${curl[@]}" --negotiate -u :); fi
+  if with https; then curl+=(--cacert "$dir/tls/certificate.pem"); fi
+  "${curl[@]}" "$1" | grep -E "$2" >/dev/null
+}
+
+namenode_shows() { shows "http://$(namenode_web "$1")/jmx?qry=Hadoop:service=NameNode,name=$2" "$3"; } # NAME BEAN PATTERN
 
 # await WHAT COMMAND... repeats the command until it succeeds, a daemon dies or time is up.
 await() {
@@ -105,20 +134,23 @@ await() {
 }
 
 await_ready() { # await_ready NAME
+  local name
   case $1 in
     kdc) KRB5CCNAME=MEMORY: await "$1" login alice ;;
-    namenode | datanode)
-      await "$1" shows "localhost:$((port + 70))/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState" \
-        '"NumLiveDataNodes" : 1'
+    namenode | nn?) await "$1" namenode_shows "$1" FSNamesystemState '"NumLiveDataNodes" : 1' ;;
+    datanode)
+      for name in "${namenodes[@]}"; do
+        if running "$name"; then await_ready "$name"; fi
+      done
       ;;
-    rm*) await "$1" shows "$(rm_web "$1")/ws/v1/cluster/info" STARTED ;;
-    nm?) await "$1" shows "localhost:$((port + 60 + ${1#nm}))/ws/v1/node/info" nodeHealthy ;;
+    rm*) await "$1" shows "$yarn_scheme://$(rm_web "$1")/ws/v1/cluster/info" STARTED ;;
+    nm?) await "$1" shows "$yarn_scheme://localhost:$((port + 60 + ${1#nm}))/ws/v1/node/info" nodeHealthy ;;
   esac
 }
 
-rm_is() { shows "$(rm_web "$1")/ws/v1/cluster/info" "\"haState\":\"$2\""; } # rm_is NAME STATE
+rm_is() { shows "$yarn_scheme://$(rm_web "$1")/ws/v1/cluster/info" "\"haState\":\"$2\""; } # rm_is NAME STATE
 
-failover() {
+failover_rm() {
   local from=rm2 to=rm1 rmadmin=(logged rmadmin hadoop org.apache.hadoop.yarn.client.cli.RMAdminCLI)
   with ha || die 'this cluster has one ResourceManager; start it with CLUSTER_WITH=ha'
   rm_is $to STANDBY || from=rm1 to=rm2
@@ -127,5 +159,18 @@ failover() {
   if rm_is $from ACTIVE; then "${rmadmin[@]}" -transitionToStandby $from; fi
   # Without --forceactive this refuses when the other one is dead.
   "${rmadmin[@]}" -transitionToActive --forceactive $to
+  say "$to is active"
+}
+
+namenode_is() { namenode_shows "$1" NameNodeStatus "\"State\" : \"$2\""; } # namenode_is NAME STATE
+
+failover_namenode() {
+  local from=nn2 to=nn1 haadmin=(logged haadmin as_superuser hadoop org.apache.hadoop.hdfs.tools.DFSHAAdmin)
+  with nnha || die 'this cluster has one NameNode; start it with CLUSTER_WITH=nnha'
+  namenode_is $to standby || from=nn1 to=nn2
+  namenode_is $to standby || die 'no NameNode is on standby; restart the one that was killed'
+  # Nothing fences the shared folder of edits either.
+  if namenode_is $from active; then "${haadmin[@]}" -transitionToStandby $from; fi
+  "${haadmin[@]}" -transitionToActive --forceactive $to
   say "$to is active"
 }

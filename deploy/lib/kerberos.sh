@@ -1,11 +1,13 @@
 # shellcheck shell=bash
-# The features kerberos and privacy: a realm of the cluster's own, and Hadoop's settings for it.
+# The features kerberos, privacy and spnego: a realm of the cluster's own, and Hadoop's settings for it.
 
 realm=BOBBIN.TEST
 
 # use_realm points this script's commands, and the daemons that it starts, at the cluster's KDC.
 use_realm() {
   kdc=$dir/kdc
+  # This script's own tickets, which last whatever a test does to the clients' cache.
+  admin_tickets=FILE:$kdc/ccache-hdfs
   # Java ignores KRB5_CONFIG and wants a system property instead.
   java+=("-Djava.security.krb5.conf=$kdc/krb5.conf")
   export KRB5_CONFIG=$kdc/krb5.conf KRB5_KDC_PROFILE=$kdc/kdc.conf KRB5CCNAME=FILE:$kdc/ccache
@@ -28,6 +30,7 @@ write_realm_conf() {
   default_realm = $realm
   dns_lookup_kdc = false
   dns_lookup_realm = false
+  rdns = false
   udp_preference_limit = 1
   forwardable = true
   ticket_lifetime = 24h
@@ -65,6 +68,7 @@ start_realm() {
   start kdc
   await_ready kdc
   login alice
+  as_superuser login hdfs/localhost
 }
 
 login() { # login PRINCIPAL
@@ -74,10 +78,10 @@ login() { # login PRINCIPAL
 }
 
 # With Kerberos the superuser is hdfs, not whoever runs the cluster.
+as_superuser() { if with kerberos; then KRB5CCNAME=$admin_tickets "$@"; else "$@"; fi; } # as_superuser COMMAND...
+
 make_homes() {
-  local -x KRB5CCNAME=FILE:$kdc/ccache-hdfs
-  local dfs=(logged homes hadoop org.apache.hadoop.fs.FsShell)
-  login hdfs/localhost
+  local dfs=(logged homes as_superuser hadoop org.apache.hadoop.fs.FsShell)
   "${dfs[@]}" -mkdir -p /tmp /user/alice /user/bob
   "${dfs[@]}" -chmod 1777 /tmp
   "${dfs[@]}" -chown alice /user/alice
@@ -110,4 +114,13 @@ setup_privacy() {
   core+=(hadoop.rpc.protection=privacy)
   # Without AES, blocks go through SASL's own cipher, and Spark's jars take minutes.
   hdfs+=(dfs.data.transfer.protection=privacy dfs.encrypt.data.transfer.cipher.suites=AES/CTR/NoPadding)
+}
+
+setup_spnego() {
+  curl --version | grep -w SPNEGO >/dev/null || die 'this curl was built without SPNEGO; apt install curl'
+  head -c 18 /dev/urandom | base64 >"$dir/conf/cookie-secret"
+  core+=(hadoop.http.filter.initializers=org.apache.hadoop.security.AuthenticationFilterInitializer
+    hadoop.http.authentication.type=kerberos "hadoop.http.authentication.signature.secret.file=$dir/conf/cookie-secret"
+    "hadoop.http.authentication.kerberos.principal=HTTP/localhost@$realm"
+    "hadoop.http.authentication.kerberos.keytab=$kdc/HTTP.keytab")
 }

@@ -5,9 +5,9 @@
 #   NAME.pid           one for each daemon that should be running
 #   conf/  logs/       the site files; the daemons' logs
 #   nmN/local  nmN/logs   a NodeManager's containers; their logs
-#   data/  kdc/  patches/
+#   data/  kdc/  tls/  patches/
 
-all_features=(kerberos privacy recovery ha logs shuffle)
+all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle)
 
 with() { [[ ,$features, == *,$1,* ]]; }
 
@@ -25,7 +25,7 @@ read_variables() {
     [[ $name != *' '* && " ${all_features[*]} " == *" $name "* ]] ||
       die "CLUSTER_WITH has no feature '$name'; choose from: ${all_features[*]}"
   done
-  if with privacy; then features+=,kerberos; fi
+  if with privacy || with spnego; then features+=,kerberos; fi
   if with ha; then features+=,recovery; fi
   require java
   java_home=$(find_java_home)
@@ -46,6 +46,8 @@ derive_settings() {
   hadoop_home=$cache/hadoop-$version
   classpath="$conf:$hadoop_home/lib/*:$hadoop_home/web"
   if with ha; then rms=(rm1 rm2); else rms=(rm); fi
+  if with nnha; then namenodes=(nn1 nn2); else namenodes=(namenode); fi
+  if with https; then yarn_scheme=https; else yarn_scheme=http; fi
   # Guice in the web apps needs this package opened on Java 17.
   java=("$java_home/bin/java" --add-opens=java.base/java.lang=ALL-UNNAMED -XX:+UseSerialGC -Xmx768m)
   if with kerberos; then use_realm; fi
@@ -60,7 +62,7 @@ check_state_folder() {
 }
 
 reset_state_folder() {
-  rm -rf "${dir:?}"/{conf,logs,data,kdc,patches,nm[0-9]}
+  rm -rf "${dir:?}"/{conf,logs,data,kdc,tls,patches,nm[0-9]}
   mkdir -p "$conf" "$dir/logs"
   printf '%s=%q\n' cache "$cache" version "$version" nodes "$nodes" port "$port" features "$features" \
     java_home "$java_home" >"$dir/cluster.settings"
@@ -96,6 +98,8 @@ choose_ports() {
 }
 
 rm_web() { if [[ $1 == rm2 ]]; then echo "localhost:$((port + 89))"; else echo "localhost:$((port + 88))"; fi; }
+
+namenode_web() { if [[ $1 == nn2 ]]; then echo "localhost:$((port + 71))"; else echo "localhost:$((port + 70))"; fi; }
 
 print_env() {
   printf 'export HADOOP_CONF_DIR=%q JAVA_HOME=%q SPARK_LOCAL_IP=127.0.0.1\n' "$conf" "$java_home"

@@ -5,7 +5,8 @@
 check_site_pairs() {
   local pair
   for pair; do
-    [[ $pair == [^=]*=* ]] || die "'$pair' is not a setting for yarn-site.xml; write KEY=VALUE"
+    [[ $pair =~ ^((core|hdfs):)?[^=:]+= ]] ||
+      die "'$pair' is not a setting; write KEY=VALUE for yarn-site.xml, core:KEY=VALUE or hdfs:KEY=VALUE"
   done
 }
 
@@ -21,13 +22,29 @@ site_file() { # site_file NAME KEY=VALUE...
   } >"$conf/$1"
 }
 
+webapp_key() { if with https; then echo webapp.https.address; else echo webapp.address; fi; }
+
 rm_addresses() { # rm_addresses KEY-SUFFIX FIRST-PORT WEB-ADDRESS
   yarn+=("yarn.resourcemanager.hostname$1=localhost"
     "yarn.resourcemanager.address$1=localhost:$(($2 + 2))"
     "yarn.resourcemanager.scheduler.address$1=localhost:$2"
     "yarn.resourcemanager.resource-tracker.address$1=localhost:$(($2 + 1))"
     "yarn.resourcemanager.admin.address$1=localhost:$(($2 + 3))"
-    "yarn.resourcemanager.webapp.address$1=$3")
+    "yarn.resourcemanager.$(webapp_key)$1=$3")
+}
+
+setup_https() {
+  local tls=$dir/tls password=bobbin-test keytool
+  keytool=(logged keytool "$java_home/bin/keytool" -alias localhost -storepass "$password" -storetype JKS -noprompt)
+  mkdir "$tls"
+  "${keytool[@]}" -genkeypair -keystore "$tls/server.jks" -keypass "$password" -keyalg RSA -dname CN=localhost \
+    -ext san=dns:localhost,ip:127.0.0.1
+  "${keytool[@]}" -exportcert -keystore "$tls/server.jks" -rfc -file "$tls/certificate.pem"
+  "${keytool[@]}" -importcert -keystore "$tls/trust.jks" -file "$tls/certificate.pem"
+  site_file ssl-server.xml "ssl.server.keystore.location=$tls/server.jks" "ssl.server.keystore.password=$password" \
+    "ssl.server.keystore.keypassword=$password"
+  site_file ssl-client.xml "ssl.client.truststore.location=$tls/trust.jks" "ssl.client.truststore.password=$password"
+  yarn+=(yarn.http.policy=HTTPS_ONLY)
 }
 
 setup_recovery() {
@@ -45,6 +62,20 @@ setup_ha() {
     yarn.resourcemanager.ha.automatic-failover.enabled=false)
   rm_addresses .rm1 $((port + 30)) "$(rm_web rm1)"
   rm_addresses .rm2 $((port + 34)) "$(rm_web rm2)"
+}
+
+setup_nnha() {
+  local n
+  hdfs+=(dfs.nameservices=bobbin 'dfs.ha.namenodes.bobbin=nn1,nn2'
+    dfs.client.failover.proxy.provider.bobbin=org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider
+    # On one machine a folder does the work of JournalNodes.
+    "dfs.namenode.shared.edits.dir=file://$dir/data/edits" dfs.ha.standby.checkpoints=false
+    # Its admin tool refuses to work without a way of fencing.
+    'dfs.ha.fencing.methods=shell(true)')
+  for n in 1 2; do
+    hdfs+=("dfs.namenode.rpc-address.bobbin.nn$n=localhost:$((port + 19 + n))"
+      "dfs.namenode.http-address.bobbin.nn$n=$(namenode_web "nn$n")" "dfs.namenode.name.dir.bobbin.nn$n=file://$dir/data/nn$n")
+  done
 }
 
 setup_logs() { yarn+=(yarn.log-aggregation-enable=true); }
@@ -65,16 +96,18 @@ setup_shuffle() {
 }
 
 write_site() { # write_site [KEY=VALUE...]
-  local core hdfs yarn feature container_env=JAVA_HOME,HADOOP_CONF_DIR,PATH,LANG,TZ,SPARK_LOCAL_IP
-  core=("fs.defaultFS=hdfs://localhost:$((port + 20))" "hadoop.tmp.dir=$dir/data")
+  local core hdfs yarn feature pair filesystem=localhost:$((port + 20))
+  local container_env=JAVA_HOME,HADOOP_CONF_DIR,PATH,LANG,TZ,SPARK_LOCAL_IP
+  if with nnha; then filesystem=bobbin; fi
+  core=("fs.defaultFS=hdfs://$filesystem" "hadoop.tmp.dir=$dir/data")
   hdfs=(dfs.replication=1 dfs.namenode.safemode.extension=0
-    "dfs.namenode.http-address=localhost:$((port + 70))" "dfs.datanode.address=localhost:$((port + 10))"
+    "dfs.namenode.http-address=$(namenode_web namenode)" "dfs.datanode.address=localhost:$((port + 10))"
     "dfs.datanode.http.address=localhost:$((port + 75))" "dfs.datanode.ipc.address=localhost:$((port + 11))")
   # Each NodeManager fills in ${cluster.node} and its ports from JVM properties.
   # shellcheck disable=SC2016
   yarn=(yarn.nodemanager.hostname=localhost 'yarn.nodemanager.address=localhost:${cluster.rpc}'
     'yarn.nodemanager.localizer.address=localhost:${cluster.localizer}'
-    'yarn.nodemanager.webapp.address=localhost:${cluster.web}'
+    "yarn.nodemanager.$(webapp_key)=localhost:\${cluster.web}"
     "yarn.nodemanager.local-dirs=$dir/\${cluster.node}/local" "yarn.nodemanager.log-dirs=$dir/\${cluster.node}/logs"
     "yarn.nodemanager.resource.memory-mb=$((16384 / nodes))" yarn.nodemanager.resource.cpu-vcores=8
     yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=100)
@@ -82,9 +115,17 @@ write_site() { # write_site [KEY=VALUE...]
   for feature in "${all_features[@]}"; do
     if with "$feature"; then "setup_$feature"; fi
   done
+  yarn+=("yarn.nodemanager.env-whitelist=$container_env")
+  for pair; do
+    case $pair in
+      core:*) core+=("${pair#*:}") ;;
+      hdfs:*) hdfs+=("${pair#*:}") ;;
+      *) yarn+=("$pair") ;;
+    esac
+  done
   site_file core-site.xml "${core[@]}"
   site_file hdfs-site.xml "${hdfs[@]}"
-  site_file yarn-site.xml "${yarn[@]}" "yarn.nodemanager.env-whitelist=$container_env" "$@"
+  site_file yarn-site.xml "${yarn[@]}"
   site_file capacity-scheduler.xml yarn.scheduler.capacity.root.queues=default,small \
     yarn.scheduler.capacity.root.default.capacity=90 yarn.scheduler.capacity.root.default.user-limit-factor=2 \
     yarn.scheduler.capacity.root.small.capacity=10 yarn.scheduler.capacity.root.small.maximum-capacity=25 \
