@@ -1,0 +1,168 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+)
+
+// These keep the page of a large or failing job small.
+const (
+	mostRows      = 500 // of a role
+	mostTextBytes = 2000
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	style string
+
+	// The template is parsed late, since most processes of this program serve no page.
+	pageTemplate = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("page").Funcs(template.FuncMap{"printable": printable}).Parse(markup))
+	})
+
+	// The page shares its origin with the ResourceManager's, so nothing on it may run or be fetched.
+	styleHash     = sha256.Sum256([]byte(style))
+	contentPolicy = "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(styleHash[:]) +
+		"'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+// view is what the template shows.
+type view struct {
+	Snapshot
+	Name, Owner, Application string
+	Attempt                  int32
+	Elapsed, Now, Percent    string
+	Base, Logs               string
+	Paused                   bool
+	Style                    template.CSS
+	Tables                   []table
+}
+
+type table struct {
+	Role
+	Size    string
+	Counts  []count
+	Rows    []row
+	LeftOut int
+}
+
+type count struct {
+	State State
+	N     int
+}
+
+type row struct {
+	Worker
+	Host, Logs, Elapsed string
+}
+
+func (h *handler) servePage(w http.ResponseWriter, r *http.Request, s Snapshot) {
+	v := h.view(s, time.Now())
+	v.Paused = r.URL.Query().Has("paused")
+	var page bytes.Buffer
+	if err := pageTemplate().Execute(&page, v); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = page.WriteTo(w) // it fails only if the visitor has gone
+}
+
+func (h *handler) view(s Snapshot, now time.Time) view {
+	v := view{
+		Snapshot: s, Name: h.Name, Owner: h.Owner, Base: h.proxyBase(), Style: template.CSS(style),
+		Application: h.Container.Attempt.Application.String(), Attempt: h.Container.Attempt.Number,
+		Elapsed: elapsed(h.Started, now), Now: now.UTC().Format("2006-01-02 15:04:05 UTC"),
+		Logs: h.logs(h.WebAddress, h.Container.String()),
+	}
+	if s.Progress != nil {
+		v.Percent = fmt.Sprintf("%d%%", s.Progress.Permille/10)
+	}
+	for _, role := range s.Roles {
+		t := table{Role: role, Size: size(role)}
+		for _, state := range states {
+			if n := role.Count(state); n > 0 {
+				t.Counts = append(t.Counts, count{state, n})
+			}
+		}
+		for _, worker := range shown(role.Workers) {
+			t.Rows = append(t.Rows, row{
+				Worker: worker, Host: (&url.URL{Host: worker.WebAddress}).Hostname(),
+				Logs: h.logs(worker.WebAddress, worker.Container), Elapsed: elapsed(worker.Started, cmp.Or(worker.Ended, now)),
+			})
+		}
+		t.LeftOut = len(role.Workers) - len(t.Rows)
+		v.Tables = append(v.Tables, t)
+	}
+	return v
+}
+
+// shown orders workers by rank. Of too many it keeps the failed, then the living.
+func shown(workers []Worker) []Worker {
+	dullness := map[State]int{Failed: -1, Succeeded: 1, Stopped: 1}
+	workers = slices.Clone(workers)
+	if len(workers) > mostRows {
+		slices.SortStableFunc(workers, func(a, b Worker) int { return cmp.Compare(dullness[a.State], dullness[b.State]) })
+		workers = workers[:mostRows]
+	}
+	slices.SortFunc(workers, func(a, b Worker) int {
+		return cmp.Or(cmp.Compare(uint(a.Rank), uint(b.Rank)), cmp.Compare(a.Container, b.Container)) // those without a rank go last
+	})
+	return workers
+}
+
+// logs links to a node's page of a container's logs. After aggregation, the node sends visitors on to the log server.
+func (h *handler) logs(webAddress, container string) string {
+	if webAddress == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s%s/node/containerlogs/%s/%s", h.yarn.WebScheme, webAddress, container, url.PathEscape(h.Owner))
+}
+
+func elapsed(from, to time.Time) string {
+	if from.IsZero() {
+		return ""
+	}
+	return max(0, to.Sub(from)).Round(time.Second).String()
+}
+
+func size(role Role) string {
+	counted := func(n int, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprint(n, " ", noun)
+	}
+	text := fmt.Sprintf("%d MiB, %s", role.MemoryMB, counted(role.Cores, "core"))
+	if role.GPUs > 0 {
+		text += ", " + counted(role.GPUs, "GPU")
+	}
+	return text
+}
+
+// printable shortens the user's text, and replaces what is not UTF-8 or would reorder the text around it.
+func printable(text string) string {
+	if len(text) > mostTextBytes {
+		text = strings.ToValidUTF8(text[:mostTextBytes], "") + "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !unicode.IsSpace(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
