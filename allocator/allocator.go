@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,12 +18,13 @@ const (
 
 // Allocator holds one application attempt's demand and containers. It is not safe for concurrent use.
 type Allocator struct {
-	nodeLabel string
-	stopped   bool
-	profiles  []*profile // by rising id
-	racks     rackMap
-	cluster   cluster
-	health    *health
+	nodeLabel     string
+	profileLabels map[int]string
+	stopped       bool
+	profiles      []*profile // by rising id
+	racks         rackMap
+	cluster       cluster
+	health        *health
 
 	lastExecutor int
 	executors    map[int]*executor // those that have not ended
@@ -38,17 +40,18 @@ type Allocator struct {
 // New returns an Allocator that wants nothing yet.
 func New(config Config) *Allocator {
 	return &Allocator{
-		nodeLabel:    config.NodeLabel,
-		racks:        rackMap{},
-		cluster:      cluster{ownHost: config.OwnHost, seen: map[string]bool{}},
-		health:       newHealth(config),
-		lastExecutor: config.LastExecutor,
-		executors:    map[int]*executor{},
-		byContainer:  map[yarn.ContainerID]*executor{},
-		endings:      newRecent[int, Ending](rememberedEndings),
-		released:     newReleases(),
-		completed:    newRecent[yarn.ContainerID, struct{}](rememberedContainers),
-		draining:     map[string]bool{},
+		nodeLabel:     config.NodeLabel,
+		profileLabels: maps.Clone(config.ProfileLabels),
+		racks:         rackMap{},
+		cluster:       cluster{ownHost: config.OwnHost, seen: map[string]bool{}},
+		health:        newHealth(config),
+		lastExecutor:  config.LastExecutor,
+		executors:     map[int]*executor{},
+		byContainer:   map[yarn.ContainerID]*executor{},
+		endings:       newRecent[int, Ending](rememberedEndings),
+		released:      newReleases(),
+		completed:     newRecent[yarn.ContainerID, struct{}](rememberedContainers),
+		draining:      map[string]bool{},
 	}
 }
 
@@ -110,7 +113,7 @@ func (a *Allocator) Stop() {
 func (a *Allocator) Request(now time.Time) yarn.AllocateRequest {
 	request := yarn.AllocateRequest{Releases: a.released.takeUnsent()}
 	for _, p := range a.profiles {
-		request.Asks = append(request.Asks, p.takeAsks(a.racks, a.cluster.hosts, a.nodeLabel)...)
+		request.Asks = append(request.Asks, p.takeAsks(a.racks, a.cluster.hosts, cmp.Or(a.profileLabels[p.Profile], a.nodeLabel))...)
 	}
 	request.ExcludeHosts, request.ReadmitHosts = a.health.takeChanges(now)
 	return request
@@ -138,7 +141,7 @@ func (a *Allocator) Resync() {
 func (a *Allocator) Apply(now time.Time, response yarn.AllocateResponse) Changes {
 	a.health.nodeCount = response.NodeCount
 	a.health.expire(now)
-	if a.nodeLabel == "" && a.cluster.learn(response) {
+	if a.nodeLabel == "" && len(a.profileLabels) == 0 && a.cluster.learn(response) {
 		for _, p := range a.profiles {
 			p.rowsOutdated = p.rowsOutdated || p.pending.anywhere > 1
 		}

@@ -15,6 +15,8 @@ type Config struct {
 
 	// NodeLabel confines every executor to the nodes with this label.
 	NodeLabel string
+	// ProfileLabels replaces NodeLabel for the profiles that it names.
+	ProfileLabels map[int]string
 	// ExcludedHosts never get an executor.
 	ExcludedHosts []string
 	// ExcludeFailingHosts excludes a host once it has more than MaxFailuresPerHost failures.

@@ -8,7 +8,7 @@ import (
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
-// Driver is a [Subprocess] or a [Remote].
+// Driver is a [Subprocess], a [Remote] or a [Mediated].
 type Driver interface {
 	// run keeps the driver in touch with link until the driver is gone or ctx ends.
 	run(ctx context.Context, link link) driverGone

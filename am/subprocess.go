@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
-	"time"
 
+	"github.com/bobbin/bobbin/internal/childproc"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -40,29 +38,19 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 	if len(s.Command) == 0 {
 		return notStarted(errors.New("its command is empty"))
 	}
-	toAM, err := openFIFO(filepath.Join(s.PrivateDir, "to-am"))
-	if err != nil {
-		return notStarted(err)
-	}
-	defer toAM.close()
-	fromAM, err := openFIFO(filepath.Join(s.PrivateDir, "from-am"))
-	if err != nil {
-		return notStarted(err)
-	}
-	defer fromAM.close()
-
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
-	mark := handoff.EnvToAM + "=" + toAM.path
-	cmd.Env = append(slices.Clone(s.Env), mark, handoff.EnvFromAM+"="+fromAM.path)
+	cmd.Env = s.Env
 	if s.Stdout != nil {
 		cmd.Stdout = s.Stdout
 	}
 	if s.Stderr != nil {
 		cmd.Stderr = s.Stderr
 	}
-	if err := cmd.Start(); err != nil {
+	driver, err := childproc.StartDriver(cmd, s.PrivateDir)
+	if err != nil {
 		return notStarted(err)
 	}
+	defer func() { _ = driver.Close() }()
 
 	exited, markExited := context.WithCancel(context.WithoutCancel(ctx))
 	var (
@@ -70,7 +58,7 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 		explained bool
 	)
 	pumps.Go(func() {
-		err := receive(&drainer{pipe: toAM.reader}, func(message handoff.Message) {
+		err := receive(driver, func(message handoff.Message) {
 			_, isOutcome := message.(handoff.Outcome)
 			explained = explained || isOutcome
 			link.deliver(message)
@@ -80,20 +68,17 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 		}
 	})
 	pumps.Go(func() {
-		if err := send(exited, fromAM.writer, link.outbox); err != nil && exited.Err() == nil {
+		if err := send(exited, driver, link.outbox); err != nil && !errors.Is(err, os.ErrClosed) {
 			link.broke(err)
 		}
 	})
 	pumps.Go(func() { relayStops(ctx, exited, cmd.Process, link.stops) })
 
-	_ = cmd.Wait() // ProcessState tells the rest
+	exit := driver.Wait()
 	markExited()
-	killLeftovers(mark)
-	fromAM.close()
-	_ = toAM.reader.SetReadDeadline(time.Now())
 	pumps.Wait()
 
-	gone := describeExit(cmd.ProcessState)
+	gone := driverGone{exitCode: exit.Code, cause: exit.DriverCause()}
 	if s.Evidence != nil {
 		gone.evidence = s.Evidence(explained)
 	}
@@ -122,15 +107,4 @@ func relayStops(ctx, exited context.Context, process *os.Process, stops <-chan s
 
 func notStarted(err error) driverGone {
 	return driverGone{exitCode: exitInternal, cause: fmt.Sprintf("The driver could not be started: %v", err)}
-}
-
-func describeExit(state *os.ProcessState) driverGone {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		signal := status.Signal()
-		return driverGone{
-			exitCode: 128 + int(signal),
-			cause:    fmt.Sprintf("The driver was ended by signal %d (%v).", int(signal), signal),
-		}
-	}
-	return driverGone{exitCode: state.ExitCode()}
 }

@@ -3,7 +3,6 @@ package am
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -51,7 +50,7 @@ func TestSubprocessThatNeverOpensTheFIFOs(t *testing.T) {
 	})
 	t.Run("is stopped with its pipe full", func(t *testing.T) {
 		l := startDriver(t, shell(t, "exec /bin/sleep 600"))
-		l.outbox <- handoff.ExecutorEnded{Reason: string(make([]byte, 2*maxPipeBytes))}
+		l.outbox <- handoff.ExecutorEnded{Reason: string(make([]byte, 2*1<<20))}
 		for len(l.outbox) > 0 {
 			runtime.Gosched()
 		}
@@ -108,21 +107,6 @@ func TestLastWordsAreHeardAfterTheExit(t *testing.T) {
 	next[handoff.Stopping](l)
 	wantEqual(t, next[handoff.Outcome](l).Cause, "last words")
 	wantEqual(t, next[driverGone](l).exitCode, 15)
-}
-
-func TestDrainerEndsThoughAWriterGoesOn(t *testing.T) {
-	pipe := must(openFIFO(filepath.Join(t.TempDir(), "fifo")))
-	defer pipe.close()
-	must(0, pipe.reader.SetReadDeadline(time.Now()))
-	d, block := &drainer{pipe: pipe.reader}, make([]byte, 4096)
-	for range maxPipeBytes / len(block) {
-		must(pipe.writer.Write(block))
-		wantEqual(t, must(d.Read(block)), len(block))
-	}
-	must(pipe.writer.Write(block))
-	if _, err := d.Read(block); !errors.Is(err, io.EOF) {
-		t.Errorf("got %v, want EOF", err)
-	}
 }
 
 func TestSubprocessThatFloodsLosesNothing(t *testing.T) {

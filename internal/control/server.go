@@ -39,6 +39,12 @@ type Attempt interface {
 	Stop(reason string)
 }
 
+// Scaler is an Attempt that has roles.
+type Scaler interface {
+	// Scale's error is for the user.
+	Scale(ctx context.Context, counts map[string]int) error
+}
+
 // Server is an ApplicationMaster's control service.
 type Server struct {
 	*server
@@ -85,6 +91,22 @@ func (s controlService) Status(ctx context.Context, _ *controlpb.StatusRequest) 
 func (s controlService) Stop(_ context.Context, request *controlpb.StopRequest) (*controlpb.StopReply, error) {
 	s.attempt.Stop(request.GetReason())
 	return &controlpb.StopReply{}, nil
+}
+
+func (s controlService) Scale(ctx context.Context, request *controlpb.ScaleRequest) (*controlpb.ScaleReply, error) {
+	scaler, ok := s.attempt.(Scaler)
+	if !ok {
+		return nil, status.Error(codes.FailedPrecondition,
+			"only a job of `bobbin run` has roles; a Spark driver sets its own number of executors (see spark.dynamicAllocation.enabled)")
+	}
+	counts := map[string]int{}
+	for role, count := range request.GetCounts() {
+		counts[role] = int(count)
+	}
+	if err := scaler.Scale(ctx, counts); err != nil {
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+	return &controlpb.ScaleReply{}, nil
 }
 
 func (s controlService) Follow(request *controlpb.FollowRequest, call controlpb.Control_FollowServer) error {

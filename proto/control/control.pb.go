@@ -210,7 +210,9 @@ type Summary struct {
 	Pending int32  `protobuf:"varint,4,opt,name=pending,proto3" json:"pending,omitempty"`
 	Failed  int32  `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
 	// When each step of the start was first reached, in Unix milliseconds.
-	Milestones    map[string]int64 `protobuf:"bytes,6,rep,name=milestones,proto3" json:"milestones,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Milestones map[string]int64 `protobuf:"bytes,6,rep,name=milestones,proto3" json:"milestones,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The job has roles, so its users speak of workers.
+	Workers       bool `protobuf:"varint,7,opt,name=workers,proto3" json:"workers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -285,6 +287,13 @@ func (x *Summary) GetMilestones() map[string]int64 {
 		return x.Milestones
 	}
 	return nil
+}
+
+func (x *Summary) GetWorkers() bool {
+	if x != nil {
+		return x.Workers
+	}
+	return false
 }
 
 type StatusRequest struct {
@@ -393,9 +402,12 @@ type Executor struct {
 	MemoryMb   int64                  `protobuf:"varint,6,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
 	Cores      int32                  `protobuf:"varint,7,opt,name=cores,proto3" json:"cores,omitempty"`
 	// "starting", "running", "stopping" or "ended". The last two fields are set once it has ended.
-	State         string `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
-	ExitStatus    int32  `protobuf:"varint,9,opt,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
-	Reason        string `protobuf:"bytes,10,opt,name=reason,proto3" json:"reason,omitempty"`
+	State      string `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
+	ExitStatus int32  `protobuf:"varint,9,opt,name=exit_status,json=exitStatus,proto3" json:"exit_status,omitempty"`
+	Reason     string `protobuf:"bytes,10,opt,name=reason,proto3" json:"reason,omitempty"`
+	// In a job with roles. Its workers can also be "waiting" for their start.
+	Role          string `protobuf:"bytes,11,opt,name=role,proto3" json:"role,omitempty"`
+	Rank          int32  `protobuf:"varint,12,opt,name=rank,proto3" json:"rank,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -500,6 +512,20 @@ func (x *Executor) GetReason() string {
 	return ""
 }
 
+func (x *Executor) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Executor) GetRank() int32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
 // Ask is an open request for containers.
 type Ask struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -508,6 +534,7 @@ type Ask struct {
 	MemoryMb      int64                  `protobuf:"varint,3,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
 	Cores         int32                  `protobuf:"varint,4,opt,name=cores,proto3" json:"cores,omitempty"`
 	WaitedMs      int64                  `protobuf:"varint,5,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
+	Role          string                 `protobuf:"bytes,6,opt,name=role,proto3" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -575,6 +602,13 @@ func (x *Ask) GetWaitedMs() int64 {
 		return x.WaitedMs
 	}
 	return 0
+}
+
+func (x *Ask) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
 }
 
 type StopRequest struct {
@@ -657,6 +691,87 @@ func (*StopReply) Descriptor() ([]byte, []int) {
 	return file_proto_control_control_proto_rawDescGZIP(), []int{9}
 }
 
+type ScaleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By role. All of them are applied, or none.
+	Counts        map[string]int32 `protobuf:"bytes,1,rep,name=counts,proto3" json:"counts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScaleRequest) Reset() {
+	*x = ScaleRequest{}
+	mi := &file_proto_control_control_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScaleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScaleRequest) ProtoMessage() {}
+
+func (x *ScaleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_control_control_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScaleRequest.ProtoReflect.Descriptor instead.
+func (*ScaleRequest) Descriptor() ([]byte, []int) {
+	return file_proto_control_control_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ScaleRequest) GetCounts() map[string]int32 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+type ScaleReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScaleReply) Reset() {
+	*x = ScaleReply{}
+	mi := &file_proto_control_control_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScaleReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScaleReply) ProtoMessage() {}
+
+func (x *ScaleReply) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_control_control_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScaleReply.ProtoReflect.Descriptor instead.
+func (*ScaleReply) Descriptor() ([]byte, []int) {
+	return file_proto_control_control_proto_rawDescGZIP(), []int{11}
+}
+
 var File_proto_control_control_proto protoreflect.FileDescriptor
 
 const file_proto_control_control_proto_rawDesc = "" +
@@ -673,7 +788,7 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\x05event\"4\n" +
 	"\x06Output\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\x8e\x02\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xa8\x02\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12\x16\n" +
 	"\x06wanted\x18\x02 \x01(\x05R\x06wanted\x12\x18\n" +
@@ -682,7 +797,8 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\x06failed\x18\x05 \x01(\x05R\x06failed\x12J\n" +
 	"\n" +
 	"milestones\x18\x06 \x03(\v2*.bobbin.control.v1.Summary.MilestonesEntryR\n" +
-	"milestones\x1a=\n" +
+	"milestones\x12\x18\n" +
+	"\aworkers\x18\a \x01(\bR\aworkers\x1a=\n" +
 	"\x0fMilestonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x0f\n" +
@@ -690,7 +806,7 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\vStatusReply\x124\n" +
 	"\asummary\x18\x01 \x01(\v2\x1a.bobbin.control.v1.SummaryR\asummary\x129\n" +
 	"\texecutors\x18\x02 \x03(\v2\x1b.bobbin.control.v1.ExecutorR\texecutors\x12*\n" +
-	"\x04asks\x18\x03 \x03(\v2\x16.bobbin.control.v1.AskR\x04asks\"\x89\x02\n" +
+	"\x04asks\x18\x03 \x03(\v2\x16.bobbin.control.v1.AskR\x04asks\"\xb1\x02\n" +
 	"\bExecutor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\x05R\aprofile\x12\x12\n" +
@@ -704,20 +820,31 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\vexit_status\x18\t \x01(\x05R\n" +
 	"exitStatus\x12\x16\n" +
 	"\x06reason\x18\n" +
-	" \x01(\tR\x06reason\"\x85\x01\n" +
+	" \x01(\tR\x06reason\x12\x12\n" +
+	"\x04role\x18\v \x01(\tR\x04role\x12\x12\n" +
+	"\x04rank\x18\f \x01(\x05R\x04rank\"\x99\x01\n" +
 	"\x03Ask\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\x05R\aprofile\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1b\n" +
 	"\tmemory_mb\x18\x03 \x01(\x03R\bmemoryMb\x12\x14\n" +
 	"\x05cores\x18\x04 \x01(\x05R\x05cores\x12\x1b\n" +
-	"\twaited_ms\x18\x05 \x01(\x03R\bwaitedMs\"%\n" +
+	"\twaited_ms\x18\x05 \x01(\x03R\bwaitedMs\x12\x12\n" +
+	"\x04role\x18\x06 \x01(\tR\x04role\"%\n" +
 	"\vStopRequest\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\v\n" +
-	"\tStopReply2\xe3\x01\n" +
+	"\tStopReply\"\x8e\x01\n" +
+	"\fScaleRequest\x12C\n" +
+	"\x06counts\x18\x01 \x03(\v2+.bobbin.control.v1.ScaleRequest.CountsEntryR\x06counts\x1a9\n" +
+	"\vCountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\f\n" +
+	"\n" +
+	"ScaleReply2\xac\x02\n" +
 	"\aControl\x12F\n" +
 	"\x06Follow\x12 .bobbin.control.v1.FollowRequest\x1a\x18.bobbin.control.v1.Event0\x01\x12J\n" +
 	"\x06Status\x12 .bobbin.control.v1.StatusRequest\x1a\x1e.bobbin.control.v1.StatusReply\x12D\n" +
-	"\x04Stop\x12\x1e.bobbin.control.v1.StopRequest\x1a\x1c.bobbin.control.v1.StopReplyB9Z7github.com/bobbin/bobbin/proto/control;controlpbb\x06proto3"
+	"\x04Stop\x12\x1e.bobbin.control.v1.StopRequest\x1a\x1c.bobbin.control.v1.StopReply\x12G\n" +
+	"\x05Scale\x12\x1f.bobbin.control.v1.ScaleRequest\x1a\x1d.bobbin.control.v1.ScaleReplyB9Z7github.com/bobbin/bobbin/proto/control;controlpbb\x06proto3"
 
 var (
 	file_proto_control_control_proto_rawDescOnce sync.Once
@@ -731,7 +858,7 @@ func file_proto_control_control_proto_rawDescGZIP() []byte {
 	return file_proto_control_control_proto_rawDescData
 }
 
-var file_proto_control_control_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_proto_control_control_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_proto_control_control_proto_goTypes = []any{
 	(*FollowRequest)(nil), // 0: bobbin.control.v1.FollowRequest
 	(*Event)(nil),         // 1: bobbin.control.v1.Event
@@ -743,28 +870,34 @@ var file_proto_control_control_proto_goTypes = []any{
 	(*Ask)(nil),           // 7: bobbin.control.v1.Ask
 	(*StopRequest)(nil),   // 8: bobbin.control.v1.StopRequest
 	(*StopReply)(nil),     // 9: bobbin.control.v1.StopReply
-	nil,                   // 10: bobbin.control.v1.FollowRequest.OffsetsEntry
-	nil,                   // 11: bobbin.control.v1.Summary.MilestonesEntry
+	(*ScaleRequest)(nil),  // 10: bobbin.control.v1.ScaleRequest
+	(*ScaleReply)(nil),    // 11: bobbin.control.v1.ScaleReply
+	nil,                   // 12: bobbin.control.v1.FollowRequest.OffsetsEntry
+	nil,                   // 13: bobbin.control.v1.Summary.MilestonesEntry
+	nil,                   // 14: bobbin.control.v1.ScaleRequest.CountsEntry
 }
 var file_proto_control_control_proto_depIdxs = []int32{
-	10, // 0: bobbin.control.v1.FollowRequest.offsets:type_name -> bobbin.control.v1.FollowRequest.OffsetsEntry
+	12, // 0: bobbin.control.v1.FollowRequest.offsets:type_name -> bobbin.control.v1.FollowRequest.OffsetsEntry
 	3,  // 1: bobbin.control.v1.Event.summary:type_name -> bobbin.control.v1.Summary
 	2,  // 2: bobbin.control.v1.Event.output:type_name -> bobbin.control.v1.Output
-	11, // 3: bobbin.control.v1.Summary.milestones:type_name -> bobbin.control.v1.Summary.MilestonesEntry
+	13, // 3: bobbin.control.v1.Summary.milestones:type_name -> bobbin.control.v1.Summary.MilestonesEntry
 	3,  // 4: bobbin.control.v1.StatusReply.summary:type_name -> bobbin.control.v1.Summary
 	6,  // 5: bobbin.control.v1.StatusReply.executors:type_name -> bobbin.control.v1.Executor
 	7,  // 6: bobbin.control.v1.StatusReply.asks:type_name -> bobbin.control.v1.Ask
-	0,  // 7: bobbin.control.v1.Control.Follow:input_type -> bobbin.control.v1.FollowRequest
-	4,  // 8: bobbin.control.v1.Control.Status:input_type -> bobbin.control.v1.StatusRequest
-	8,  // 9: bobbin.control.v1.Control.Stop:input_type -> bobbin.control.v1.StopRequest
-	1,  // 10: bobbin.control.v1.Control.Follow:output_type -> bobbin.control.v1.Event
-	5,  // 11: bobbin.control.v1.Control.Status:output_type -> bobbin.control.v1.StatusReply
-	9,  // 12: bobbin.control.v1.Control.Stop:output_type -> bobbin.control.v1.StopReply
-	10, // [10:13] is the sub-list for method output_type
-	7,  // [7:10] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	14, // 7: bobbin.control.v1.ScaleRequest.counts:type_name -> bobbin.control.v1.ScaleRequest.CountsEntry
+	0,  // 8: bobbin.control.v1.Control.Follow:input_type -> bobbin.control.v1.FollowRequest
+	4,  // 9: bobbin.control.v1.Control.Status:input_type -> bobbin.control.v1.StatusRequest
+	8,  // 10: bobbin.control.v1.Control.Stop:input_type -> bobbin.control.v1.StopRequest
+	10, // 11: bobbin.control.v1.Control.Scale:input_type -> bobbin.control.v1.ScaleRequest
+	1,  // 12: bobbin.control.v1.Control.Follow:output_type -> bobbin.control.v1.Event
+	5,  // 13: bobbin.control.v1.Control.Status:output_type -> bobbin.control.v1.StatusReply
+	9,  // 14: bobbin.control.v1.Control.Stop:output_type -> bobbin.control.v1.StopReply
+	11, // 15: bobbin.control.v1.Control.Scale:output_type -> bobbin.control.v1.ScaleReply
+	12, // [12:16] is the sub-list for method output_type
+	8,  // [8:12] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_proto_control_control_proto_init() }
@@ -782,7 +915,7 @@ func file_proto_control_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proto_control_control_proto_rawDesc), len(file_proto_control_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,4 +1,4 @@
-package am
+package childproc
 
 import (
 	"bytes"
@@ -7,10 +7,10 @@ import (
 	"syscall"
 )
 
-// killLeftovers ends what a driver has left running: the processes of our group
+// SignalAll signals a child and all that it has started: the processes of our group
 // whose environment holds mark. YARN means to kill the group when a container
 // exits, but misses it if it has not learnt the group's id by then.
-func killLeftovers(mark string) {
+func SignalAll(mark string, signal syscall.Signal) {
 	entries, _ := os.ReadDir("/proc") // where there is none, this is left to YARN
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -21,7 +21,7 @@ func killLeftovers(mark string) {
 			continue
 		}
 		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, append([]byte(mark), 0)) {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+			_ = syscall.Kill(pid, signal)
 		}
 	}
 }

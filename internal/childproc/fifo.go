@@ -1,4 +1,4 @@
-package am
+package childproc
 
 import (
 	"errors"
@@ -41,23 +41,23 @@ func (f *fifo) close() {
 	_ = os.Remove(f.path)
 }
 
-// drainer reads a pipe. Once the pipe's read deadline has passed, it reads what is
-// left and then reports the end. So a driver's last words are heard however slowly
+// Drainer reads a pipe. Once the pipe's read deadline has passed, it reads what is
+// left and then reports the end. So a process's last words are heard however slowly
 // they are taken, and a child that inherited the pipe cannot keep the stream going.
-type drainer struct {
-	pipe    *os.File
+type Drainer struct {
+	Pipe    *os.File
 	drained int
 }
 
 // maxPipeBytes is the most that Linux lets an ordinary user's pipe hold.
 const maxPipeBytes = 1 << 20
 
-func (d *drainer) Read(p []byte) (int, error) {
-	n, err := d.pipe.Read(p)
+func (d *Drainer) Read(p []byte) (int, error) {
+	n, err := d.Pipe.Read(p)
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}
-	raw, err := d.pipe.SyscallConn()
+	raw, err := d.Pipe.SyscallConn()
 	if err == nil {
 		// The pipe does not block, so a failure says that it is empty.
 		err = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) })
