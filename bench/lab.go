@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -186,7 +187,7 @@ func (l *lab) alive(ctx context.Context) ([]yarn.Report, error) {
 		if r.State.Ended() || r.Type != spark.TrainingType {
 			return r.State.Ended() || r.Name != l.tag
 		}
-		staged, _ := l.systems.Glob(ctx, spark.StagingDir(*l.remote.JoinPath("*", l.userName), r.ID))
+		staged, _ := l.systems.Glob(ctx, staging.Dir(*l.remote.JoinPath("*", l.userName), r.ID))
 		return len(staged) == 0
 	}), err
 }

@@ -7,11 +7,12 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/runkey"
 	"github.com/bobbin/bobbin/internal/site"
-	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/staging"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -30,7 +31,7 @@ type Application struct {
 
 	// These are set only on a submitter's handle.
 	submitted     bool
-	supervision   spark.Supervision
+	supervision   anyjob.Supervision
 	pollInterval  time.Duration
 	detached      bool
 	preserveFiles bool
@@ -111,7 +112,7 @@ func (a *Application) askMaster(ctx context.Context, ask func(context.Context, *
 }
 
 func (a *Application) controlFolder(ctx context.Context) (control.Folder, error) {
-	return control.FolderIn(ctx, a.fileSystems, spark.StagingDir(a.userDir, a.id))
+	return control.FolderIn(ctx, a.fileSystems, staging.Dir(a.userDir, a.id))
 }
 
 // dialMaster connects to an attempt's control service. It may fail with control.ErrNotAnnounced.
@@ -147,7 +148,7 @@ func (a *Application) settle(ctx context.Context, status Status) {
 		}
 	}
 	if !a.preserveFiles {
-		if err := a.fileSystems.RemoveAll(ctx, spark.StagingDir(a.userDir, a.id)); err != nil {
+		if err := a.fileSystems.RemoveAll(ctx, staging.Dir(a.userDir, a.id)); err != nil {
 			a.launcher.logf("warning: the staging folder is left behind: %v", err)
 		}
 	}

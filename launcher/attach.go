@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/attempt"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/relay"
@@ -63,6 +64,7 @@ func (l *Launcher) Attach(ctx context.Context, streams io.ReadWriteCloser) error
 type attachment struct {
 	*Launcher
 	driver      *relay.Peer
+	job         *spark.Job // nil until the driver has sent its settings
 	approved    bool
 	connections chan relay.Connection
 }
@@ -90,7 +92,7 @@ func (a *attachment) serve(ctx context.Context) (handoff.Message, error) {
 	if err != nil {
 		return nil, cmp.Or(context.Cause(preparing), err)
 	}
-	if s.job.AMName() != "" {
+	if s.terms.AM != "" {
 		server, err := a.listen(ctx, s)
 		if err != nil {
 			return nil, err
@@ -98,15 +100,15 @@ func (a *attachment) serve(ctx context.Context) (handoff.Message, error) {
 		defer server.Close()
 	}
 	defer cancel() // before the server waits for its handlers
-	app, err := s.start(preparing)
+	app, err := s.startAndTrain(preparing, a.job)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(preparing), err)
 	}
-	a.driver.Tell(s.job.Accepted(app.id))
-	if s.job.AMName() == "" {
+	a.driver.Tell(a.job.Accepted(app.id))
+	if s.terms.AM == "" {
 		workers.Go(func() { a.runUnmanaged(ctx, s, app) })
 	}
-	return a.follow(ctx, app, s.job.OutcomeIfLost())
+	return a.follow(ctx, app, a.job.OutcomeIfLost())
 }
 
 // negotiate answers the driver's Check, and returns a submitter for its Submit.
@@ -148,12 +150,13 @@ func (a *attachment) clientSubmitter(ctx context.Context, settings map[string]st
 	if err != nil {
 		return nil, err
 	}
+	a.job = job
 	return a.newSubmitter(ctx, job)
 }
 
 // listen waits for ApplicationMasters, and tells the submitter where.
 func (a *attachment) listen(ctx context.Context, s *submitter) (control.AttachServer, error) {
-	bind, advertised, ports := s.job.AttachAddress()
+	bind, advertised, ports := a.job.AttachAddress()
 	server, err := control.ServeAttach(s.key, bind, ports, func(attempt int, stream io.ReadWriteCloser) {
 		a.offer(ctx, relay.Connection{Attempt: attempt, Stream: stream})
 	})
@@ -182,11 +185,9 @@ func (a *attachment) runUnmanaged(ctx context.Context, s *submitter, app *Applic
 		status, _ = app.Status(ctx) // follow deals with a ResourceManager that stays away
 	}
 	id := yarn.AttemptID{Application: app.id, Number: int32(status.Attempt)}
-	_, host, _ := s.job.AttachAddress()
-	result := appmaster.Unmanaged{
-		App: s.job.Unmanaged(id, a.user, s.stagingDir()), ID: id, AMToken: *status.AMToken, Key: s.key, Host: host,
-		Warn: func(line string) { a.logf("warning: %s", line) },
-	}.Serve(ctx, am.Remote{
+	_, host, _ := a.job.AttachAddress()
+	only := attempt.Unmanaged(id, *status.AMToken, s.key, host, func(line string) { a.logf("warning: %s", line) })
+	result := appmaster.Serve(ctx, only, a.job.Unmanaged(id, a.user, s.stagingDir()), am.Remote{
 		Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			ours, theirs := net.Pipe()
 			a.offer(ctx, relay.Connection{Attempt: status.Attempt, Stream: theirs})

@@ -289,11 +289,11 @@ func (d *doctor) checkNodes(ctx context.Context) (Health, string) {
 
 // checkStaging writes a file as a submit would, which takes the NameNode and a DataNode.
 func (d *doctor) checkStaging(ctx context.Context) (Health, string) {
-	id, root := d.unusedID, spark.StagingRoot(d.userDir)
+	id, root := d.unusedID, staging.Root(d.userDir)
 	if d.rm == nil {
 		id.ClusterTimestamp = time.Now().UnixMilli()
 	}
-	area, err := staging.Open(ctx, d.fileSystems, staging.Options{Dir: spark.StagingDir(d.userDir, id)})
+	area, err := staging.Open(ctx, d.fileSystems, staging.Options{Dir: staging.Dir(d.userDir, id)})
 	if err == nil {
 		_, err = area.Put(ctx, staging.Bytes("trial", []byte("bobbin doctor\n")))
 		err = errors.Join(err, area.Discard(ctx))

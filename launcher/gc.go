@@ -63,7 +63,7 @@ func (l *Launcher) Collect(ctx context.Context, options CollectOptions) ([]Lefto
 		return nil, err
 	}
 	items, err := staging.Collect(ctx, fileSystems, staging.CollectOptions{
-		Root: spark.StagingRoot(userDir), CacheDir: cacheDirIn(userDir), Cluster: clusterName(defaults.Hadoop),
+		Root: staging.Root(userDir), CacheDir: cacheDirIn(userDir), Cluster: clusterName(defaults.Hadoop),
 		Fate:      func(ctx context.Context, id yarn.ApplicationID) (staging.Fate, error) { return fateOf(ctx, rm, id) },
 		UnusedFor: cmp.Or(options.UnusedFor, DefaultUnusedFor), DryRun: options.DryRun,
 	})

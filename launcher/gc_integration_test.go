@@ -15,7 +15,6 @@ import (
 
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
-	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/internal/testenv"
 	"github.com/bobbin/bobbin/yarn"
@@ -49,7 +48,7 @@ func TestCollectFollowsTheResourceManager(t *testing.T) {
 		id, _, err := rm.NewApplication(ctx)
 		check(err)
 		area, err := staging.Open(ctx, fileSystems, staging.Options{
-			Dir: spark.StagingDir(userDir, id), CacheDir: cacheDirIn(userDir), Cluster: clusterName(hadoop),
+			Dir: staging.Dir(userDir, id), CacheDir: cacheDirIn(userDir), Cluster: clusterName(hadoop),
 		})
 		check(err)
 		staged, err := area.Cache(ctx, staging.Bytes(file, []byte(file)))

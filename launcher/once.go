@@ -7,7 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/bobbin/bobbin/internal/runkey"
-	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -63,7 +63,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 			return nil, false, fmt.Errorf("%v ran under the key %q, but how it ended is not known; check its output, and to run it again remove %v", id, name, key)
 		}
 		filesNeeded = true
-		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours, KillAfter: s.job.Supervision().KillAfter}); err != nil {
+		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours, KillAfter: s.terms.Supervision.KillAfter}); err != nil {
 			return nil, true, err
 		}
 	}
@@ -71,7 +71,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 
 // standing looks in the order in which an application leaves its marks, so that one that moves on meanwhile is not misjudged.
 func (s *submitter) standing(ctx context.Context, key runkey.Key, id yarn.ApplicationID) (standing runkey.Standing, err error) {
-	if _, err = s.fileSystems.Stat(ctx, spark.StagingDir(s.userDir, id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err = s.fileSystems.Stat(ctx, staging.Dir(s.userDir, id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return standing, err
 	}
 	standing.Staged = err == nil

@@ -94,5 +94,5 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 		return nil, err
 	}
 	s.beforeSubmit = description.BeforeSubmit
-	return s.start(ctx)
+	return s.startAndTrain(ctx, job)
 }

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
-	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -24,7 +24,8 @@ import (
 // submitter takes one job to the cluster. All that can be checked is checked before anything is written.
 type submitter struct {
 	*Launcher
-	job         *spark.Job
+	job         anyjob.Job
+	terms       anyjob.Terms
 	fileSystems *filesystem.Set
 	key         control.Key
 	// attach is where a client-mode driver can be reached.
@@ -36,28 +37,25 @@ type submitter struct {
 	am      string
 	rm      *rmclient.Client
 	id      yarn.ApplicationID
-	// training is nil unless the job's class-data archive is yet to be made.
-	training *spark.Training
+	// filesNeeded says that this submit's own staging folder is in use.
+	filesNeeded bool
 }
 
 // newSubmitter checks the job's files.
-func (l *Launcher) newSubmitter(ctx context.Context, job *spark.Job) (*submitter, error) {
-	s := &submitter{Launcher: l, job: job, fileSystems: l.fileSystemsOf(job.Hadoop, job.Waiting.ConnectTimeout), key: control.NewKey()}
+func (l *Launcher) newSubmitter(ctx context.Context, job anyjob.Job) (*submitter, error) {
+	terms := job.Terms()
+	s := &submitter{Launcher: l, job: job, terms: terms, fileSystems: l.fileSystemsOf(terms.Hadoop, terms.Waiting.ConnectTimeout), key: control.NewKey()}
 	return s, s.checkFiles(ctx)
 }
 
 // start returns once YARN has accepted the job.
 func (s *submitter) start(ctx context.Context) (*Application, error) {
-	began, warned := time.Now(), len(s.job.Warnings)
-	for _, warning := range s.job.Warnings {
-		s.logf("warning: %s", warning)
-	}
+	began := time.Now()
+	s.logWarnings()
 	if err := s.checkCluster(ctx); err != nil {
 		return nil, err
 	}
-	for _, warning := range s.job.Warnings[warned:] {
-		s.logf("warning: %s", warning)
-	}
+	s.logWarnings()
 	if s.beforeSubmit != nil {
 		if err := s.beforeSubmit(s.id); err != nil {
 			return nil, err
@@ -70,7 +68,13 @@ func (s *submitter) start(ctx context.Context) (*Application, error) {
 	return app, err
 }
 
-func (s *submitter) stagingDir() url.URL { return spark.StagingDir(s.userDir, s.id) }
+func (s *submitter) logWarnings() {
+	for _, warning := range s.job.TakeWarnings() {
+		s.logf("warning: %s", warning)
+	}
+}
+
+func (s *submitter) stagingDir() url.URL { return staging.Dir(s.userDir, s.id) }
 
 func (s *submitter) checkFiles(ctx context.Context) (err error) {
 	if err := s.job.FindFiles(ctx, s.fileSystems); err != nil {
@@ -79,19 +83,19 @@ func (s *submitter) checkFiles(ctx context.Context) (err error) {
 	if s.userDir, err = s.job.UserDir(ctx, s.fileSystems, s.user); err != nil {
 		return err
 	}
-	if name := s.job.AMName(); name != "" {
-		s.am, err = findAM(name, s.job.Staging.AMDir, s.userDir.Scheme == "file")
+	if s.terms.AM != "" {
+		s.am, err = findAM(s.terms.AM, s.terms.Staging.AMDir, s.userDir.Scheme == "file")
 	}
 	return err
 }
 
 func (s *submitter) checkCluster(ctx context.Context) (err error) {
 	if s.rm == nil {
-		if s.rm, err = s.client(s.job.Hadoop); err != nil {
+		if s.rm, err = s.client(s.terms.Hadoop); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.job.Waiting.ConnectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.terms.Waiting.ConnectTimeout)
 	defer cancel()
 	var largest yarn.Resource
 	if s.id, largest, err = s.rm.NewApplication(ctx); err != nil {
@@ -100,28 +104,27 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 	if err := s.job.Fit(largest); err != nil {
 		return err
 	}
-	return checkQueue(ctx, s.rm, s.job.Queue())
+	return checkQueue(ctx, s.rm, s.terms.Queue)
 }
 
 func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
-		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.job.Hadoop), Preserve: s.job.Staging.Preserve,
-		HashMemo: hashMemo(), Replication: s.job.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
+		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.terms.Hadoop), Preserve: s.terms.Staging.Preserve,
+		HashMemo: hashMemo(), Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir", err, &s.userDir, s.user)
 	} else if err != nil {
 		return nil, err
 	}
-	var filesNeeded bool
 	submission, err := s.stage(ctx, area)
-	if name := s.job.Supervision().RunKey; err == nil && name != "" {
-		app, filesNeeded, err = s.submitOnce(ctx, name, submission)
+	if name := s.terms.Supervision.RunKey; err == nil && name != "" {
+		app, s.filesNeeded, err = s.submitOnce(ctx, name, submission)
 	} else if err == nil {
 		app, err = s.application(s.id), s.handIn(ctx, submission)
-		filesNeeded = err == nil
+		s.filesNeeded = err == nil
 	}
-	if !filesNeeded {
+	if !s.filesNeeded {
 		if err := area.Discard(ctx); err != nil {
 			s.logf("warning: the staging folder is left behind: %v", err)
 		}
@@ -129,18 +132,14 @@ func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.training != nil && filesNeeded {
-		s.planTraining(ctx, app, s.training)
-	}
 	return app, nil
 }
 
 func (s *submitter) stage(ctx context.Context, area *staging.Area) (submission yarn.Submission, err error) {
 	steps, stepsCtx := errgroup.WithContext(ctx)
 	steps.Go(func() (err error) {
-		submission, err = s.job.Stage(stepsCtx, spark.Target{
+		submission, err = s.job.Stage(stepsCtx, anyjob.Target{
 			ID: s.id, User: s.user, Area: area, Dir: s.stagingDir(), AM: s.am, Attach: s.attach,
-			OnTrainingDue: func(training *spark.Training) { s.training = training },
 		})
 		return err
 	})
@@ -170,7 +169,7 @@ func (s *submitter) handIn(ctx context.Context, submission yarn.Submission) erro
 		return err
 	}
 	// The submission may have arrived, and its files are about to go.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.job.Waiting.ConnectTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.terms.Waiting.ConnectTimeout)
 	defer cancel()
 	if killErr := s.rm.Kill(ctx, s.id, "its submitter gave up"); killErr != nil && !errors.Is(killErr, rmclient.ErrUnknownApplication) {
 		return fmt.Errorf("%w; if %v was submitted, it will fail for want of its files", err, s.id)
@@ -181,9 +180,9 @@ func (s *submitter) handIn(ctx context.Context, submission yarn.Submission) erro
 // application returns the submitter's handle on an application of its job.
 func (s *submitter) application(id yarn.ApplicationID) *Application {
 	return &Application{
-		id: id, launcher: s.Launcher, rm: s.rm, hadoop: s.job.Hadoop, fileSystems: s.fileSystems, userDir: s.userDir,
-		connectTimeout: s.job.Waiting.ConnectTimeout, submitted: true, supervision: s.job.Supervision(),
-		pollInterval: s.job.Waiting.PollInterval, detached: !s.job.Waiting.UntilEnd, preserveFiles: s.job.Staging.Preserve,
+		id: id, launcher: s.Launcher, rm: s.rm, hadoop: s.terms.Hadoop, fileSystems: s.fileSystems, userDir: s.userDir,
+		connectTimeout: s.terms.Waiting.ConnectTimeout, submitted: true, supervision: s.terms.Supervision,
+		pollInterval: s.terms.Waiting.PollInterval, detached: !s.terms.Waiting.UntilEnd, preserveFiles: s.terms.Staging.Preserve,
 	}
 }
 

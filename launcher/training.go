@@ -15,10 +15,19 @@ const trainingWait = 20 * time.Second
 // roomWait is the part of that for which the scheduler's figures are awaited.
 const roomWait = 3 * time.Second
 
+// startAndTrain is start for a Spark job, whose class-data archive may be yet to be made.
+func (s *submitter) startAndTrain(ctx context.Context, job *spark.Job) (*Application, error) {
+	app, err := s.start(ctx)
+	if training := job.Training(); err == nil && training != nil && s.filesNeeded {
+		s.planTraining(ctx, app, training)
+	}
+	return app, err
+}
+
 // planTraining has the job's class-data archive made: after the job, so that the two do
 // not compete, or at once if nobody will be there to see it end.
 func (s *submitter) planTraining(ctx context.Context, app *Application, training *spark.Training) {
-	atOnce := app.detached && s.job.AMName() == "am"
+	atOnce := app.detached && s.terms.AM == "am"
 	train := func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, trainingWait)
 		defer cancel()
@@ -37,7 +46,7 @@ func (s *submitter) planTraining(ctx context.Context, app *Application, training
 func (s *submitter) hasRoom(ctx context.Context, training *spark.Training, jobEnded bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, roomWait)
 	defer cancel()
-	web, err := yarnweb.New(s.job.Hadoop, s.user)
+	web, err := yarnweb.New(s.terms.Hadoop, s.user)
 	if err != nil {
 		return true
 	}
@@ -51,7 +60,10 @@ func (s *submitter) train(ctx context.Context, training *spark.Training) error {
 	if job == nil {
 		return err
 	}
-	quiet := &submitter{Launcher: &Launcher{env: s.env, user: s.user}, job: job, fileSystems: s.fileSystems, rm: s.rm, key: control.NewKey()}
+	quiet := &submitter{
+		Launcher: &Launcher{env: s.env, user: s.user}, job: job, terms: job.Terms(),
+		fileSystems: s.fileSystems, rm: s.rm, key: control.NewKey(),
+	}
 	if err := quiet.checkFiles(ctx); err != nil {
 		return err
 	}

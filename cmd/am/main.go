@@ -10,5 +10,5 @@ import (
 )
 
 func main() {
-	os.Exit(appmaster.Program{Name: "am", Usage: spark.AMUsage, Parse: spark.ParseAMArgs, Run: appmaster.RunDriver}.Main())
+	os.Exit(appmaster.Program{Name: "am", Usage: spark.AMUsage, Parse: spark.ParseAMArgs}.Main())
 }

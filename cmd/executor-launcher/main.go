@@ -11,6 +11,6 @@ import (
 
 func main() {
 	os.Exit(appmaster.Program{
-		Name: "executor-launcher", Usage: spark.LauncherUsage, Parse: spark.ParseLauncherArgs, Run: appmaster.ServeDriver,
+		Name: "executor-launcher", Usage: spark.LauncherUsage, Parse: spark.ParseLauncherArgs,
 	}.Main())
 }

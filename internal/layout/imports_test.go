@@ -11,6 +11,7 @@ var layers = [][]string{
 	{"launcher"},
 	{"driver"},
 	{"internal/spark"},
+	{"internal/attempt"},
 	{"am"},
 	{"allocator"},
 	{mock + "/yarntest"},

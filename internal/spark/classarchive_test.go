@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/internal/yarnweb"
@@ -35,7 +36,7 @@ func (n *node) submit(job *Job) (s submitted) {
 	})
 	n.must(err)
 	s.files = map[string]yarn.LocalResource{libsLink: {URL: n.urlOf("spark.zip")}}
-	s.training = job.findArchive(n.Context(), Target{Area: area, Dir: url.URL{Scheme: "hdfs"}}, s.files, &s.args)
+	s.training = job.findArchive(n.Context(), anyjob.Target{Area: area, Dir: url.URL{Scheme: "hdfs"}}, s.files, &s.args)
 	return s
 }
 
@@ -174,7 +175,7 @@ func TestWhichJobsCallForATraining(t *testing.T) {
 		}
 	}
 	files := map[string]yarn.LocalResource{libsLink: {}}
-	if n.job("app.jar").findArchive(t.Context(), Target{Dir: n.urlOf("staging")}, files, nil) != nil {
+	if n.job("app.jar").findArchive(t.Context(), anyjob.Target{Dir: n.urlOf("staging")}, files, nil) != nil {
 		t.Error("a job with local staging does")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/launchscript"
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -122,11 +123,7 @@ func (c *Container) removeStagingDir(ctx context.Context, fileSystems *filesyste
 	if !staged || c.bool("spark.yarn.preserve.staging.files", false) {
 		return nil
 	}
-	// A submitter that names some other folder by mistake must not lose it.
-	if id := c.attempt.Application.String(); filepath.Base(dir.Path) != id {
-		return fmt.Errorf("%s is %s, which is not named after %s, so it is left alone", envStagingDir, &dir, id)
-	}
-	return fileSystems.RemoveAll(ctx, dir)
+	return staging.Remove(ctx, fileSystems, dir, c.attempt.Application)
 }
 
 // findRelease recognises Spark among the jars on the driver's class path.

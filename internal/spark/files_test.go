@@ -71,8 +71,8 @@ func TestShippedFiles(t *testing.T) {
 		job := g.job(test.flags + " app.jar")
 		g.equal(test.flags, strings.Trim(strings.Replace(" "+shipped(job), " __app__.jar=jar", "", 1), " "), test.want)
 		g.sets(job, test.settings...)
-		if g.holds(strings.Join(job.Warnings, "\n"), test.warning); test.warning == "" && len(job.Warnings) > 0 {
-			t.Errorf("%s: warnings %q", test.flags, job.Warnings)
+		if g.holds(strings.Join(job.warnings, "\n"), test.warning); test.warning == "" && len(job.warnings) > 0 {
+			t.Errorf("%s: warnings %q", test.flags, job.warnings)
 		}
 		if job.packSpark == strings.Contains(test.want, libsLink) {
 			t.Errorf("%s: packing Spark's own jars is %v", test.flags, job.packSpark)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/yarn"
@@ -200,7 +201,7 @@ func (g *gateway) stage(job *Job) (yarn.Submission, fs.FS) {
 	dir := url.URL{Scheme: "file", Path: filepath.Join(g.TempDir(), "application")}
 	area, err := staging.Open(g.Context(), g.fileSystems(job), staging.Options{Dir: dir})
 	g.must(errors.Join(err, job.Fit(roomyCluster)))
-	submission, err := job.Stage(g.Context(), Target{User: "ada", Area: area, Dir: dir, AM: g.path("am")})
+	submission, err := job.Stage(g.Context(), anyjob.Target{User: "ada", Area: area, Dir: dir, AM: g.path("am")})
 	g.must(err)
 	archive, err := zip.OpenReader(submission.AM.Files[confLink].URL.Path)
 	g.must(err)

@@ -60,7 +60,7 @@ func FindJava(ctx context.Context, env Env) (program string, major int, err erro
 }
 
 // Queue returns the queue of a job that names none itself.
-func (d *Defaults) Queue() string { return cmp.Or(d.job.Queue(), "default") }
+func (d *Defaults) Queue() string { return cmp.Or(d.job.queue(), "default") }
 
 // AMDir returns the folder of the ApplicationMasters' binaries, if the settings name one.
 func (d *Defaults) AMDir() string { return d.job.text("spark.bobbin.amDir") }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -22,13 +23,11 @@ type Job struct {
 	reader
 	// Hadoop is the site's configuration with the job's own spark.hadoop.* on top.
 	Hadoop *site.Config
-	// Staging and Waiting are the job's wishes for its submitter.
-	Staging StagingOptions
-	Waiting WaitingOptions
-	// Warnings are for the user. FindFiles may add some.
-	Warnings []string
 
-	request Request
+	staging  anyjob.Staging
+	waiting  anyjob.Waiting
+	warnings []string
+	request  Request
 	// client says that the driver is running already, outside the cluster.
 	client   bool
 	home     string
@@ -44,24 +43,7 @@ type Job struct {
 	largestMB int64
 	// executorFiles is what Stage staged for executors.
 	executorFiles map[string]yarn.LocalResource
-}
-
-// StagingOptions say where and how a job's files are kept.
-type StagingOptions struct {
-	Replication int
-	// Preserve keeps the application's folder after it has ended.
-	Preserve bool
-	// AMDir is the folder of the ApplicationMasters' binaries, if the settings name one.
-	AMDir string
-}
-
-// WaitingOptions say how a submitter follows the job.
-type WaitingOptions struct {
-	UntilEnd bool
-	// ConnectTimeout is how long to try a cluster that has not answered yet.
-	ConnectTimeout time.Duration
-	// PollInterval is 0 if the settings leave it to the submitter.
-	PollInterval time.Duration
+	training      *Training
 }
 
 // noResource in place of a jar says that the main class is on Spark's own class path.
@@ -186,8 +168,17 @@ func (j *Job) gatherUnlessDeclined() error {
 }
 
 func (j *Job) warn(format string, args ...any) {
-	j.Warnings = append(j.Warnings, fmt.Sprintf(format, args...))
+	j.warnings = append(j.warnings, fmt.Sprintf(format, args...))
 }
+
+// TakeWarnings returns the warnings for the user that have come up since it was last called.
+func (j *Job) TakeWarnings() (warnings []string) {
+	warnings, j.warnings = j.warnings, nil
+	return warnings
+}
+
+// Training returns nil unless Stage has found that the job's class-data archive is yet to be made.
+func (j *Job) Training() *Training { return j.training }
 
 func (j *Job) loadSite() (err error) {
 	if j.siteDirs, err = j.env.SiteDirs(); err != nil {
@@ -240,18 +231,18 @@ func (j *Job) deriveSettings() {
 }
 
 func (j *Job) readOptions() {
-	j.Staging = StagingOptions{
+	j.staging = anyjob.Staging{
 		Replication: j.int("spark.yarn.submit.file.replication", 0, 1),
 		Preserve:    j.bool("spark.yarn.preserve.staging.files", false),
 		AMDir:       j.text("spark.bobbin.amDir"),
 	}
-	j.Waiting = WaitingOptions{
+	j.waiting = anyjob.Waiting{
 		UntilEnd:       j.bool(keyWait, true),
 		ConnectTimeout: j.duration("spark.bobbin.connectTimeout", 5*time.Second),
 		PollInterval:   j.duration("spark.yarn.report.interval", 0),
 	}
 	if j.client {
-		j.Waiting.PollInterval = j.duration("spark.yarn.clientLaunchMonitorInterval", j.Waiting.PollInterval)
+		j.waiting.PollInterval = j.duration("spark.yarn.clientLaunchMonitorInterval", j.waiting.PollInterval)
 	}
 }
 
@@ -300,7 +291,6 @@ func (j *Job) checkSettings() {
 	j.checkHeap("executor")
 }
 
-// Queue returns the queue that the job names, or "".
-func (j *Job) Queue() string { return j.text("spark.yarn.queue") }
+func (j *Job) queue() string { return j.text("spark.yarn.queue") }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/bobbin/bobbin/internal/properties"
+	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -43,7 +44,7 @@ func TestDerivedSettings(t *testing.T) {
 	g.sets(g.job("@/app.py"), "spark.app.name=app.py", "spark.yarn.isPython=true")
 	job := g.job("-c spark.driver.host=here -c spark.authenticate.secret=s -c other=1 app.jar")
 	g.sets(job, "spark.driver.host", "spark.authenticate.secret", "other")
-	g.holds(fmt.Sprint(job.Warnings), `"other" is left out`)
+	g.holds(fmt.Sprint(job.warnings), `"other" is left out`)
 
 	g.must(os.Remove("spark/jars/hadoop-client-api-3.4.2.jar"))
 	g.sets(g.job("app.jar"), "spark.yarn.populateHadoopClasspath=true")
@@ -71,7 +72,7 @@ func TestSettingsFilesAsPeopleSaveThem(t *testing.T) {
 		g.write("job.conf", text)
 		job := g.job("--properties-file job.conf app.jar")
 		submission := job.describe("ada")
-		g.equal(name, fmt.Sprintf("%d %s %q %q", job.executorSizes().standard.heap, submission.Name, submission.Tags, job.Warnings),
+		g.equal(name, fmt.Sprintf("%d %s %q %q", job.executorSizes().standard.heap, submission.Name, submission.Tags, job.warnings),
 			`4096 café 日本 ["a" "b"] []`)
 	}
 }
@@ -89,7 +90,7 @@ func TestComplaintsNameTheFileAndLine(t *testing.T) {
 		g.refuses("--properties-file job.conf app.jar", want)
 	}
 	g.write("job.conf", "spark.files app.py#alias\nspark.app.name report # nightly")
-	g.equal("a comment after text", g.job("--properties-file job.conf app.jar").Warnings,
+	g.equal("a comment after text", g.job("--properties-file job.conf app.jar").warnings,
 		"[job.conf:2: the # and what follows are part of spark.app.name; a comment needs a line of its own]")
 
 	g.write("job.conf", "spark.executor.cores 2")
@@ -287,7 +288,7 @@ func TestClientMode(t *testing.T) {
 	g.equal("files", shipped(job), "a.jar=a.jar")
 	g.equal("told to the driver", job.Accepted(yarn.ApplicationID{}).Settings, "map[spark.yarn.secondary.jars:a.jar]")
 	bind, advertised, _ := job.AttachAddress()
-	g.equal("defaults", fmt.Sprintln(job.amSize().MemoryMB, job.OutcomeIfLost().ExitCode, job.Waiting.PollInterval, bind, advertised),
+	g.equal("defaults", fmt.Sprintln(job.amSize().MemoryMB, job.OutcomeIfLost().ExitCode, job.waiting.PollInterval, bind, advertised),
 		"640 17 2s ::1 gateway.example\n")
 
 	job, err = g.tryClient("spark.yarn.am.memory=1g", "spark.yarn.am.clientModeTreatDisconnectAsFailed=false", "spark.driver.memory=64g")
@@ -380,7 +381,7 @@ func TestDefaultsGiveTheStagingPlace(t *testing.T) {
 		if err != nil {
 			return err.Error()
 		}
-		return StagingRoot(dir).Path
+		return staging.Root(dir).Path
 	}
 	g.equal("by default", userDir(nil), "/stage/ada/.sparkStaging")
 	g.holds(userDir(Settings{"spark.yarn.stagingDir": "s3a://bucket/stage"}), "nothing is staged by Bobbin", "s3a")
@@ -390,7 +391,7 @@ func TestResourcesAndLabelsThatYARNWouldMistake(t *testing.T) {
 	g := newGateway(t)
 	job := g.job("-c spark.yarn.executor.resource.gpus.amount=1 app.jar")
 	g.must(job.Fit(roomyCluster))
-	g.holds(strings.Join(job.Warnings, "\n"), `no resource called "gpus"`)
+	g.holds(strings.Join(job.warnings, "\n"), `no resource called "gpus"`)
 	g.refuses("-c spark.yarn.executor.nodeLabelExpression=a&&b app.jar", "only one label")
 
 	job, err := g.tryClient("spark.yarn.am.resource.yarn.io/gpu.amount=1")

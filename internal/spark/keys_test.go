@@ -120,13 +120,13 @@ func TestKeysThatAreNotHonouredAreNeverSilent(t *testing.T) {
 			var ok bool
 			switch group.treatment {
 			case honoured:
-				ok = !isHandover && (err != nil || len(job.Warnings) == 0)
+				ok = !isHandover && (err != nil || len(job.warnings) == 0)
 			case handedOver:
 				ok = isHandover && strings.Contains(err.Error(), key)
 			case withKerberos:
 				ok = isHandover
 			case warned, warnedInClientMode:
-				ok = err == nil && len(job.Warnings) == 1 && strings.Contains(job.Warnings[0], key)
+				ok = err == nil && len(job.warnings) == 1 && strings.Contains(job.warnings[0], key)
 			case refused:
 				ok = err != nil && !isHandover && strings.Contains(err.Error(), key)
 			}
@@ -165,7 +165,7 @@ func TestMistypedKeys(t *testing.T) {
 		"spark.my.queue":                  "",
 	} {
 		job := g.job("--conf " + key + "=1 app.jar")
-		if got := strings.Join(job.Warnings, "\n"); !strings.HasSuffix(got, want) || (got == "") != (want == "") || job.settings[key] != "1" {
+		if got := strings.Join(job.warnings, "\n"); !strings.HasSuffix(got, want) || (got == "") != (want == "") || job.settings[key] != "1" {
 			t.Errorf("%s is %q, with the warnings %q; want it kept, and %q", key, job.settings[key], got, want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/launchscript"
 	"github.com/bobbin/bobbin/internal/staging"
@@ -36,29 +37,12 @@ func (j *Job) UserDir(ctx context.Context, fileSystems *filesystem.Set, user str
 	return dir, j.handOverIfUnsupported(err)
 }
 
-// StagingDir returns an application's folder. It is where Spark's would be, which sites' clean-up jobs know.
-func StagingDir(userDir url.URL, id yarn.ApplicationID) url.URL {
-	userDir.Path = path.Join(userDir.Path, ".sparkStaging", id.String())
-	return userDir
+// Terms returns what the job asks of its submitter.
+func (j *Job) Terms() anyjob.Terms {
+	return anyjob.Terms{Hadoop: j.Hadoop, Queue: j.queue(), AM: j.amName(), Staging: j.staging, Waiting: j.waiting, Supervision: j.Supervision()}
 }
 
-// Target is where a job is staged to.
-type Target struct {
-	ID   yarn.ApplicationID
-	User string
-	Area *staging.Area
-	// Dir is the folder of Area.
-	Dir url.URL
-	// AM is the path of the binary that AMName names.
-	AM string
-	// Attach is where a client-mode driver's ApplicationMaster is to find it.
-	Attach string
-	// OnTrainingDue, if set, is called for a job whose class-data archive is yet to be made.
-	OnTrainingDue func(*Training)
-}
-
-// AMName returns the name of the program that is to be the job's ApplicationMaster, or "" if YARN is to start none.
-func (j *Job) AMName() string {
+func (j *Job) amName() string {
 	switch {
 	case j.unmanaged():
 		return ""
@@ -69,8 +53,8 @@ func (j *Job) AMName() string {
 }
 
 // Stage uploads what the cluster does not have yet, and returns the submission that runs the job.
-func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
-	files, amLink := slices.Clone(j.files), path.Join(bobbinLink, j.AMName())
+func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, error) {
+	files, amLink := slices.Clone(j.files), path.Join(bobbinLink, j.amName())
 	if !j.unmanaged() {
 		files = append(files, shippedFile{source: parseLocation(to.AM), link: amLink, driverOnly: true})
 	}
@@ -82,9 +66,7 @@ func (j *Job) Stage(ctx context.Context, to Target) (yarn.Submission, error) {
 		return yarn.Submission{}, err
 	}
 	args := j.amArgs(to.Attach)
-	if training := j.findArchive(ctx, to, resources, &args); training != nil && to.OnTrainingDue != nil {
-		to.OnTrainingDue(training)
-	}
+	j.training = j.findArchive(ctx, to, resources, &args)
 
 	const confArchiveName = confLink + ".zip"
 	cache := distCache{files: maps.Clone(resources), confArchive: to.Dir}

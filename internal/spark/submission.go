@@ -15,7 +15,7 @@ func (j *Job) describe(user string) yarn.Submission {
 	submission := yarn.Submission{
 		Name:                 j.text("spark.app.name"),
 		Type:                 cmp.Or(j.text("spark.yarn.applicationType"), "SPARK"),
-		Queue:                j.Queue(),
+		Queue:                j.queue(),
 		AMSize:               j.amSize(),
 		Unmanaged:            j.unmanaged(),
 		AMNodeLabel:          j.text("spark.yarn.am.nodeLabelExpression"),

@@ -7,30 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/yarn"
 )
-
-// Supervision is how a job's submitter and its ApplicationMaster look after it. Both read it.
-type Supervision struct {
-	// StreamOutput says that the submitter shows the driver's output, so the ApplicationMaster waits for it to connect.
-	StreamOutput bool
-	// KillAfter is how long the job outlives its submitter. Zero is for ever.
-	KillAfter time.Duration
-	// StartTimeout is how long the job may wait for its driver and first executor. Zero is for ever.
-	StartTimeout time.Duration
-	// RunKey names a job that is to run once, however often it is submitted.
-	RunKey string
-	// Ports are those that the ApplicationMaster may listen on.
-	Ports control.Ports
-	// Timings has the submitter say where the job's time went.
-	Timings bool
-}
 
 const (
 	keyStreamOutput = "spark.bobbin.streamOutput"
@@ -44,8 +28,8 @@ const (
 )
 
 // Supervision reads the settings of that name.
-func (r *reader) Supervision() Supervision {
-	s := Supervision{
+func (r *reader) Supervision() anyjob.Supervision {
+	s := anyjob.Supervision{
 		StreamOutput: r.bool(keyStreamOutput, false) && r.bool(keyWait, true),
 		StartTimeout: r.duration(keyStartTimeout, 0),
 		RunKey:       r.text(keyRunKey),
@@ -70,7 +54,7 @@ func (j *Job) checkSupervision() {
 	case j.client && runKey != "":
 		j.fail("%w", errKeyInClientMode)
 	}
-	if j.client || j.Waiting.UntilEnd {
+	if j.client || j.waiting.UntilEnd {
 		return
 	}
 	for _, key := range j.watchKeys() {
@@ -167,10 +151,4 @@ func (c *Container) StagingDir() (dir url.URL, ok bool) {
 		return parseLocation(text).url, true
 	}
 	return url.URL{Path: text}, text != ""
-}
-
-// UserDirOf undoes StagingDir.
-func UserDirOf(stagingDir url.URL) url.URL {
-	stagingDir.Path = path.Dir(path.Dir(stagingDir.Path))
-	return stagingDir
 }

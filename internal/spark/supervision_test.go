@@ -16,6 +16,6 @@ func TestWatchingIsAPromiseOnlyWhereTheJobAsksForIt(t *testing.T) {
 	g.handsOver("--proxy-user bob app.jar", "proxy user")
 	g.handsOver("-c spark.bobbin.enabled=false app.jar", "enabled is false")
 	job := g.job(noWait + "app.jar")
-	g.holds(strings.Join(job.Warnings, "\n"), keyKillOnExit+" does not apply")
+	g.holds(strings.Join(job.warnings, "\n"), keyKillOnExit+" does not apply")
 	g.equal("the grace period of a job that nobody waits for", job.Supervision().KillAfter, "0s")
 }

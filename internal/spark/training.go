@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/bridge"
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/internal/yarnweb"
@@ -82,7 +83,7 @@ func (j *Job) needsOnePort() bool {
 // it is yet to run, or else the start of a next one. Figures that the scheduler does not give are no obstacle.
 func (t *Training) HasRoom(root yarnweb.Queue, user string, jobEnded bool) bool {
 	j := t.job
-	queues := root.Find(cmp.Or(j.Queue(), "default"))
+	queues := root.Find(cmp.Or(j.queue(), "default"))
 	if len(queues) == 0 {
 		return true
 	}
@@ -156,7 +157,7 @@ func (j *Job) trainingJob() (*Job, error) {
 
 // findArchive adds the job's archive to its staged files, if it has one, and returns the training that is due, if any.
 // A training's own job is told where to leave its archive.
-func (j *Job) findArchive(ctx context.Context, to Target, files map[string]yarn.LocalResource, args *AMArgs) *Training {
+func (j *Job) findArchive(ctx context.Context, to anyjob.Target, files map[string]yarn.LocalResource, args *AMArgs) *Training {
 	// Only jars that come in a zip have the same times on every node. Local staging is that of a cluster which will not last.
 	libs, zipped := files[libsLink]
 	if !zipped || to.Dir.Scheme == "file" || !j.release.atLeast(3, 3) {

@@ -7,11 +7,9 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"path"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
-	"github.com/bobbin/bobbin/yarn"
 )
 
 // Defaults are the site and the staging place of a job that has no settings of its own.
@@ -56,11 +54,4 @@ func withoutHandover(err error) error {
 		return fmt.Errorf("nothing is staged by Bobbin with these settings, since every job goes to Spark's own spark-submit: %s", handover.Reason)
 	}
 	return err
-}
-
-// StagingRoot returns the folder that holds every StagingDir of a user.
-func StagingRoot(userDir url.URL) url.URL {
-	root := StagingDir(userDir, yarn.ApplicationID{})
-	root.Path = path.Dir(root.Path)
-	return root
 }

@@ -1,4 +1,4 @@
-package appmaster
+package attempt
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 
 // rackFinder follows the site's topology mapping. A mapping that is Java code
 // cannot run here, so then the ResourceManager is asked what it made of it.
-func (a *attempt) rackFinder() func(context.Context, []string) map[string]string {
-	site := a.app.YARN
+func (a *Attempt) rackFinder() func(context.Context, []string) map[string]string {
+	site := a.job.YARN
 	var options topology.Options
 	switch class := strings.TrimPrefix(site.TopologyClass, "org.apache.hadoop.net."); class {
 	case "", "ScriptBasedMapping":
@@ -27,14 +27,14 @@ func (a *attempt) rackFinder() func(context.Context, []string) map[string]string
 	return func(ctx context.Context, hosts []string) map[string]string {
 		racks, err := resolver.Racks(ctx, hosts)
 		if err != nil {
-			a.log.Warn("some hosts are taken to be in the default rack", zap.Error(err))
+			a.Log.Warn("some hosts are taken to be in the default rack", zap.Error(err))
 		}
 		return racks
 	}
 }
 
 // racksFromRM asks once. Nodes that join later are in the default rack, which costs only some locality.
-func (a *attempt) racksFromRM() func(context.Context, []string) map[string]string {
+func (a *Attempt) racksFromRM() func(context.Context, []string) map[string]string {
 	var once sync.Once
 	known := map[string]string{}
 	return func(ctx context.Context, hosts []string) map[string]string {
@@ -43,7 +43,7 @@ func (a *attempt) racksFromRM() func(context.Context, []string) map[string]strin
 			defer rm.Close()
 			nodes, err := rm.Nodes(ctx)
 			if err != nil {
-				a.log.Warn("all hosts are taken to be in the default rack", zap.Error(err))
+				a.Log.Warn("all hosts are taken to be in the default rack", zap.Error(err))
 			}
 			for _, node := range nodes {
 				known[node.ID.Host] = node.Rack

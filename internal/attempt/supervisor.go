@@ -1,4 +1,4 @@
-package appmaster
+package attempt
 
 import (
 	"context"
@@ -10,9 +10,10 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/runkey"
-	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/internal/staging"
 )
 
 const (
@@ -26,8 +27,8 @@ const (
 // status and output, watches for the submitter's end, and keeps the run key.
 // Of these only the key can fail a job.
 type supervisor struct {
-	*attempt
-	spark.Supervision
+	*Attempt
+	anyjob.Supervision
 	monitor *monitor
 
 	server  *control.Server // nil if it could not listen
@@ -39,33 +40,32 @@ type supervisor struct {
 }
 
 // supervise must be followed by finish.
-func (a *attempt) supervise(ctx context.Context) *supervisor {
-	s := &supervisor{attempt: a, Supervision: a.app.Supervision(), monitor: newMonitor(), awaitFollower: func() {}}
+func (a *Attempt) supervise(ctx context.Context) *supervisor {
+	s := &supervisor{Attempt: a, Supervision: a.job.Supervision, monitor: newMonitor(), awaitFollower: func() {}}
 	terminated := ctx.Done()
 	ctx, s.stop = context.WithCancel(ctx)
 	s.workers.Go(func() { s.monitor.noteMilestones(ctx) })
 
-	stagingDir, staged := a.app.StagingDir()
-	key, err := control.ParseKey(a.tokens.Secrets[control.SecretAlias])
-	if !staged || err != nil {
+	key, err := a.Key()
+	if !a.job.staged() || err != nil {
 		return s // the submitter is not ours
 	}
-	folder, err := control.FolderIn(ctx, a.fileSystems, stagingDir)
+	folder, err := control.FolderIn(ctx, a.fileSystems, a.job.StagingDir)
 	if err != nil {
-		a.log.Warn("the staging folder is out of reach", zap.Error(err))
+		a.Log.Warn("the staging folder is out of reach", zap.Error(err))
 		return s
 	}
 	if s.KillAfter > 0 {
 		s.workers.Go(func() { s.watchSubmitter(ctx, folder) })
 	}
-	if s.server, err = control.Serve(key, a.host, s.Ports, s.monitor, a.logDir); err != nil {
+	if s.server, err = control.Serve(key, a.Host, s.Ports, s.monitor, a.LogDir); err != nil {
 		s.server = nil
-		a.log.Warn("the control service is off", zap.Error(err))
+		a.Log.Warn("the control service is off", zap.Error(err))
 		return s
 	}
 	s.workers.Go(func() {
-		if err := folder.Announce(ctx, int(a.id.Number), net.JoinHostPort(a.host, strconv.Itoa(s.server.Port()))); err != nil {
-			a.log.Warn("the control service's address is not announced", zap.Error(err))
+		if err := folder.Announce(ctx, int(a.ID.Number), net.JoinHostPort(a.Host, strconv.Itoa(s.server.Port()))); err != nil {
+			a.Log.Warn("the control service's address is not announced", zap.Error(err))
 		}
 	})
 	if s.StreamOutput {
@@ -82,13 +82,12 @@ func (a *attempt) supervise(ctx context.Context) *supervisor {
 
 // claimRun must succeed before the driver of a job with a run key starts.
 func (s *supervisor) claimRun(ctx context.Context) error {
-	stagingDir, staged := s.app.StagingDir()
-	if s.RunKey == "" || !staged {
+	if s.RunKey == "" || !s.job.staged() {
 		return nil
 	}
-	key, err := runkey.Open(ctx, s.fileSystems, spark.UserDirOf(stagingDir), s.RunKey)
+	key, err := runkey.Open(ctx, s.fileSystems, staging.UserDirOf(s.job.StagingDir), s.RunKey)
 	if err == nil {
-		err = key.Start(ctx, s.id)
+		err = key.Start(ctx, s.ID)
 	}
 	if err != nil {
 		return fmt.Errorf("record the start under the key %q: %w", s.RunKey, err)
@@ -119,8 +118,8 @@ func (s *supervisor) finish(ctx context.Context) {
 	defer s.workers.Wait()
 	defer s.stop()
 	if summary := s.monitor.Monitor.Summary(); s.runKey != nil && summary.Final {
-		if err := s.runKey.End(ctx, s.id.Application, summary.Result.JobExitCode); err != nil {
-			s.log.Warn("the result is not recorded under the key", zap.Error(err))
+		if err := s.runKey.End(ctx, s.ID.Application, summary.Result.JobExitCode); err != nil {
+			s.Log.Warn("the result is not recorded under the key", zap.Error(err))
 		}
 	}
 	if s.server == nil {

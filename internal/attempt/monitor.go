@@ -1,4 +1,4 @@
-package appmaster
+package attempt
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package appmaster
+package attempt
 
 import (
 	"maps"
@@ -9,8 +9,6 @@ import (
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
 	"github.com/bobbin/bobbin/internal/site"
-	"github.com/bobbin/bobbin/internal/spark"
-	"github.com/bobbin/bobbin/yarn"
 )
 
 func TestRacksFollowTheSitesMapping(t *testing.T) {
@@ -27,10 +25,7 @@ func TestRacksFollowTheSitesMapping(t *testing.T) {
 		"/listed":          {TopologyClass: "org.apache.hadoop.net.TableMapping", TopologyTable: table},
 		"/known-to-the-rm": {TopologyClass: "org.example.OwnMapping", ClientAddresses: cluster.Site().ClientAddresses},
 	} {
-		app, err := spark.OpenContainer(spark.AMArgs{}, spark.Env{"HADOOP_CONF_DIR": cluster.ConfDir(), "USER": yarntest.User}, yarn.AttemptID{})
-		yarntest.Must(t, err)
-		app.YARN = mapping
-		a := &attempt{app: app, log: warningLog(func(line string) { t.Error(line) })}
+		a := &Attempt{job: Job{YARN: mapping, User: yarntest.User}, Log: warningLog(func(line string) { t.Error(line) })}
 		if got := a.rackFinder()(t.Context(), []string{"localhost"}); !maps.Equal(got, map[string]string{"localhost": rack}) {
 			t.Errorf("%s gives %v, want %s", mapping.TopologyClass, got, rack)
 		}

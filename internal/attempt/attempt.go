@@ -1,0 +1,130 @@
+// Package attempt surrounds the lifecycle of package am with all that an ApplicationMaster
+// needs, whatever its kind of job: tokens, clients, a log, the control service and the run key.
+package attempt
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/anyjob"
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/nmclient"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+const (
+	// nameNodeWait outlasts a failover.
+	nameNodeWait = time.Minute
+	// historyWait bounds the question about earlier attempts, which has a fair answer without the ResourceManager.
+	historyWait = 5 * time.Second
+	// diagnosticsMargin leaves room for what the ResourceManager adds.
+	diagnosticsMargin = 256
+)
+
+// Attempt is one try of an application, from [Open] or [Unmanaged].
+type Attempt struct {
+	ID  yarn.AttemptID
+	Log *zap.Logger
+	// Host and LogDir are the container's.
+	Host, LogDir string
+
+	workDir   string
+	tokens    credentials.Set
+	amToken   yarn.Token
+	unmanaged bool
+
+	// These are set by Run.
+	job         Job
+	fileSystems *filesystem.Set
+}
+
+// Job is what an attempt is to run.
+type Job struct {
+	// Hadoop is the site's configuration as the submitter saw it, and YARN is read from it.
+	Hadoop *site.Config
+	YARN   site.YARN
+	User   string
+	// StagingDir has no path if the submitter has named none.
+	StagingDir   url.URL
+	Supervision  anyjob.Supervision
+	AttemptLimit am.AttemptLimit
+	Policy       am.Policy
+
+	// Driver is called once. If refusal is set, the job must not start, and the driver is to fail with it.
+	Driver func(refusal error) am.Driver
+	// Plan, Verdict and CleanUp are as in am.Options.
+	Plan    func(context.Context, *filesystem.Set, am.Ready) (am.Plan, error)
+	Verdict func(am.Result) am.Verdict
+	CleanUp func(context.Context, *filesystem.Set) error
+}
+
+func (j Job) staged() bool { return j.StagingDir.Path != "" }
+
+// Run carries out the attempt. ctx is as for am.Run.
+func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
+	a.job = job
+	scheduler := rmclient.NewScheduler(rmclient.Options{
+		Addresses: job.YARN.SchedulerAddresses, Protection: job.YARN.Protection, MaxWait: job.YARN.MaxWait, Logger: a.Log,
+	}, a.amToken)
+	defer scheduler.Close()
+	nodes := nmclient.New(nmclient.Options{Protection: job.YARN.Protection, MaxWait: job.YARN.NodeMaxWait, Logger: a.Log})
+	defer nodes.Close()
+	a.fileSystems = filesystem.NewSet(job.Hadoop, filesystem.Options{User: job.User, MaxWait: nameNodeWait})
+	defer func() { _ = a.fileSystems.Close() }()
+	supervisor := a.supervise(ctx)
+	defer supervisor.finish(ctx)
+
+	// The ResourceManager would cut off the start, which holds the exit code and the cause.
+	if room := job.YARN.DiagnosticsLimit - diagnosticsMargin; job.Policy.DiagnosticsLimit == 0 || job.Policy.DiagnosticsLimit > room {
+		job.Policy.DiagnosticsLimit = room
+	}
+
+	return am.Run(ctx, am.Options{
+		Driver: job.Driver(supervisor.claimRun(ctx)),
+		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
+			return job.Plan(ctx, a.fileSystems, ready)
+		},
+		Scheduler:     scheduler,
+		Nodes:         nodes,
+		Policy:        job.Policy,
+		Racks:         a.rackFinder(),
+		IsLastAttempt: a.isLast,
+		Verdict:       job.Verdict,
+		CleanUp: func(ctx context.Context) error {
+			supervisor.awaitFollower() // it finds us through the staging folder
+			return job.CleanUp(ctx, a.fileSystems)
+		},
+		Monitor: supervisor.monitor.Monitor,
+		Logger:  a.Log,
+	})
+}
+
+// client opens the ResourceManager's port for submitters, which knows what the scheduler's does not.
+func (a *Attempt) client() *rmclient.Client {
+	return rmclient.New(rmclient.Options{
+		Addresses: a.job.YARN.ClientAddresses, User: a.job.User, Protection: a.job.YARN.Protection, MaxWait: historyWait,
+	})
+}
+
+func (a *Attempt) isLast(ctx context.Context) bool {
+	if a.unmanaged {
+		return true
+	}
+	var earlier []yarn.AttemptReport
+	if a.ID.Number > 1 {
+		rm := a.client()
+		defer rm.Close()
+		var err error
+		if earlier, err = rm.Attempts(ctx, a.ID.Application); err != nil {
+			a.Log.Warn("earlier attempts are unknown, so all count as failures", zap.Error(err))
+		}
+	}
+	return a.job.AttemptLimit.IsLast(time.Now(), int(a.ID.Number), earlier)
+}
