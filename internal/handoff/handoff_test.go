@@ -160,7 +160,7 @@ func TestVectorsAreCurrent(t *testing.T) {
 }
 
 func TestReadsVectors(t *testing.T) {
-	for _, name := range []string{"go.arrows", "java.arrows"} {
+	for _, name := range []string{"go.arrows", "java.arrows", "python.arrows"} {
 		t.Run(name, func(t *testing.T) { wantMessages(t, vector(t, name), samples...) })
 	}
 }
