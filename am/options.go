@@ -33,7 +33,14 @@ type Options struct {
 	// Verdict, if set, rewords a failure before YARN hears of it. It is called once, after
 	// the driver and the heartbeat have ended. The attempt waits for it, so it must stay off the network.
 	Verdict func(Result) Verdict
-	// CleanUp removes the application's files. It runs only if no further attempt can need them.
+	// Keep, if set, stores a result that no further attempt may change, where the next would find it
+	// and be given an [Ended] driver. It is called once at most, as soon as the result is known.
+	Keep func(context.Context, Result) error
+	// Conclude, if set, is the application's last work. It follows the driver's end and comes before unregistering.
+	Conclude func(context.Context) error
+	// Report, if set, asks the ResourceManager about the application once this attempt can no longer unregister.
+	Report func(context.Context) (yarn.Report, error)
+	// CleanUp removes the application's files. It runs only on the ResourceManager's word that the application is over.
 	CleanUp func(context.Context) error
 
 	// Monitor, if set, shows the attempt to other goroutines.

@@ -50,7 +50,7 @@ func TestSubprocessThatNeverOpensTheFIFOs(t *testing.T) {
 	})
 	t.Run("is stopped with its pipe full", func(t *testing.T) {
 		l := startDriver(t, shell(t, "exec /bin/sleep 600"))
-		l.outbox <- handoff.ExecutorEnded{Reason: string(make([]byte, 2*1<<20))}
+		l.outbox <- handoff.ExecutorEnded{Reason: string(make([]byte, 2<<20))}
 		for len(l.outbox) > 0 {
 			runtime.Gosched()
 		}
