@@ -34,6 +34,8 @@ type Options struct {
 	Cluster string
 	// Preserve keeps Collect from removing the application's folder.
 	Preserve bool
+	// Guarded has Open refuse a Dir whose two nearest parents another user controls. It is for clusters that know who is who.
+	Guarded bool
 	// HashMemo is a local folder, made on demand, in which the hashes of local
 	// files are remembered. If it is empty or unwritable, none are.
 	HashMemo string
@@ -86,7 +88,10 @@ func Open(ctx context.Context, systems *filesystem.Set, options Options) (*Area,
 		}
 		a.cache = a.cache.join(formatVersion)
 	}
-	if err := a.claimDir(ctx); err != nil {
+	if err = a.claimDir(ctx); err == nil && options.Guarded {
+		err = a.guard(ctx)
+	}
+	if err != nil {
 		_ = a.Discard(ctx)
 		return nil, fmt.Errorf("create the staging folder: %w", err)
 	}

@@ -44,11 +44,15 @@ final class Attach {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    environment.put("HADOOP_USER_NAME", user.getShortUserName());
     environment.remove("HADOOP_PROXY_USER");
     if (user.getRealUser() != null) {
       environment.put("HADOOP_PROXY_USER", user.getShortUserName());
+      user = user.getRealUser();
     }
+    // Under Kerberos attach logs in by itself, and checks that it has become this principal.
+    environment.put(
+        "HADOOP_USER_NAME",
+        UserGroupInformation.isSecurityEnabled() ? user.getUserName() : user.getShortUserName());
   }
 
   /** Names who gets the messages that are no answers. See {@link Handoff#receiveWith}. */

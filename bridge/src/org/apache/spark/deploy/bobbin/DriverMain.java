@@ -83,7 +83,7 @@ public final class DriverMain {
     }
   }
 
-  private static void loadIntoSystemProperties(String file) throws IOException {
+  static void loadIntoSystemProperties(String file) throws IOException {
     Properties properties = new Properties();
     try (Reader text = new InputStreamReader(new FileInputStream(file), UTF_8)) {
       properties.load(text);

@@ -20,26 +20,39 @@ final class Login {
   static UserGroupInformation user(SparkConf settings, int attempt) throws IOException {
     // Loading this class adds yarn-site.xml to every Hadoop configuration in the JVM.
     new YarnConfiguration();
+    // This one applies spark.hadoop.* to Hadoop's logins, which must precede the first.
     SparkHadoopUtil hadoop = SparkHadoopUtil.get();
+    Credentials tokens = UserGroupInformation.getCurrentUser().getCredentials();
+    if (!fromKeytab(settings)) {
+      return hadoop.createSparkUser();
+    }
+    if (attempt > 1) {
+      // The tokens date from the submission and may have run out since.
+      fetchTokens(settings, tokens);
+    }
+    UserGroupInformation user = UserGroupInformation.getCurrentUser();
+    user.addCredentials(tokens);
+    return user;
+  }
 
+  /** Logs this JVM in, if the settings name a principal, and says whether they do. */
+  static boolean fromKeytab(SparkConf settings) throws IOException {
     // SparkConf also answers with the older names, spark.yarn.principal and spark.yarn.keytab.
     String principal = settings.get("spark.kerberos.principal", null);
     if (principal == null) {
-      return hadoop.createSparkUser();
+      return false;
     }
     String keytab = settings.get("spark.kerberos.keytab", null);
     if (keytab == null) {
       throw new IOException("spark.kerberos.principal is set; set spark.kerberos.keytab too");
     }
-    Credentials tokens = UserGroupInformation.getCurrentUser().getCredentials();
-    hadoop.loginUserFromKeytab(principal, keytab);
-    if (attempt > 1) {
-      // The tokens date from the submission and may have run out since.
-      Configuration site = new YarnConfiguration(Releases.hadoopConfiguration(settings));
-      new HadoopDelegationTokenManager(settings, site, null).obtainDelegationTokens(tokens);
-    }
-    UserGroupInformation user = UserGroupInformation.getCurrentUser();
-    user.addCredentials(tokens);
-    return user;
+    SparkHadoopUtil.get().loginUserFromKeytab(principal, keytab);
+    return true;
+  }
+
+  /** Adds new tokens from each of Spark's providers that the settings call for. */
+  static void fetchTokens(SparkConf settings, Credentials tokens) {
+    Configuration site = new YarnConfiguration(Releases.hadoopConfiguration(settings));
+    new HadoopDelegationTokenManager(settings, site, null).obtainDelegationTokens(tokens);
   }
 }
