@@ -42,6 +42,7 @@ type Terms struct {
 	Staging     Staging
 	Waiting     Waiting
 	Supervision Supervision
+	Security    Security
 }
 
 // Staging says how a job's files are kept.
