@@ -32,6 +32,18 @@ func describeAction(a action) string {
 		e := a.executor
 		return fmt.Sprintf("launch %d in %s on %s", e.ID, e.Container.ID, e.Container.Node.Host) +
 			when(a.profile.ID != 0, " as %v", a.profile) + when(len(a.credentials) > 0, " with %s", a.credentials)
+	case askNodes:
+		text := "ask nodes about"
+		for _, c := range a.containers {
+			text += " " + c.ID.String()
+		}
+		return text
+	case keepResult:
+		return fmt.Sprint("keep ", a.result.Status(), " ", a.result.JobExitCode)
+	case conclude:
+		return "conclude"
+	case askForReport:
+		return "ask for report"
 	case judgeAttempt:
 		return "judge"
 	case unregister:

@@ -2,10 +2,13 @@ package am
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // ending is the part of the machine that takes an attempt from its result to its exit.
@@ -23,12 +26,17 @@ type ending struct {
 	// closeAt holds back the closing steps.
 	closeAt time.Time
 
-	// rmLost says that the ResourceManager will not hear from this attempt again.
-	rmLost              bool
+	// A result is offered once for keeping. It is kept if that worked, or if an earlier attempt did it.
+	offered, keeping, kept bool
+
 	judged, lastAttempt bool
+	concluded           bool
 	unregistered        bool
-	cleanedUp           bool
-	exited              bool
+	// rmLost says that the ResourceManager will not hear from this attempt again. It is then asked for its report.
+	rmLost, reported bool
+	// filesSpare says that neither an attempt nor a submitter will need the application's files.
+	filesSpare, cleanedUp bool
+	exited                bool
 }
 
 const (
@@ -120,6 +128,11 @@ func (m *machine) onOutcome(now time.Time, outcome handoff.Outcome) {
 func (m *machine) onDriverGone(now time.Time, gone driverGone) {
 	e := &m.ending
 	e.driverGone = true
+	if gone.earlier != nil {
+		// It stands even against a request to stop that came first.
+		e.result, e.verdictOn, e.offered, e.kept = gone.earlier, nil, true, true
+		return
+	}
 	if gone.lost {
 		result := failure(exitDisconnected, "%s", gone.cause)
 		result.permanent = true
@@ -155,26 +168,41 @@ func (m *machine) pressDriver(now time.Time) {
 
 func reached(now, deadline time.Time) bool { return !deadline.IsZero() && !now.Before(deadline) }
 
+// keepResult stores a result as soon as it rules out another attempt, which YARN would start all
+// the same if this one were lost before it has unregistered. Unregistering does not wait for it.
+func (m *machine) keepResult() {
+	if e := &m.ending; e.result.isFinal() && !e.offered && !e.unregistered {
+		e.offered, e.keeping = true, true
+		m.do(keepResult{*e.result})
+	}
+}
+
 // close takes the next step after the driver is gone.
 //
-// Exiting without unregistering is how an attempt asks for another. The files
-// go first only on the last attempt: on an earlier one, a crash between the two
-// steps would start an attempt that finds nothing to run.
+// Exiting without unregistering is how an attempt asks for another. The files go only on the
+// ResourceManager's word, even after the last attempt: one that is lost with its node does not count.
 func (m *machine) close(now time.Time) {
 	e := &m.ending
 	e.passVerdict()
+	if now.Before(e.closeAt) {
+		return
+	}
+	e.closeAt = time.Time{}
+	m.keepResult()
 	switch {
-	case now.Before(e.closeAt):
-	case e.rmLost:
-		m.exit()
-	case !e.judged:
-		m.call(judgeAttempt{})
-	case e.result.ExitCode != 0 && !e.result.permanent && !e.lastAttempt:
-		m.exit()
-	case !e.cleanedUp && (e.lastAttempt || e.unregistered):
+	case e.keeping && (e.unregistered || e.rmLost):
+	case e.filesSpare && !e.cleanedUp:
 		m.call(cleanUp{})
-	case e.unregistered:
+	case e.unregistered || e.reported:
 		m.exit()
+	case e.rmLost:
+		m.call(askForReport{})
+	case !e.result.isFinal() && !e.judged:
+		m.call(judgeAttempt{})
+	case !e.result.isFinal() && !e.lastAttempt:
+		m.exit()
+	case !e.concluded:
+		m.call(conclude{})
 	case !m.registered:
 		// Only a registered attempt can leave its cause with the ResourceManager.
 		m.register()
@@ -197,8 +225,16 @@ func (m *machine) unregister() {
 func (m *machine) onUnregistered(ev unregistered) {
 	switch {
 	case ev.err == nil:
-		m.ending.unregistered = true
+		m.ending.unregistered, m.ending.filesSpare = true, true
 	case !m.forgotten(ev.err):
 		m.ending.rmLost = true
 	}
+}
+
+// onReported leaves the files of an application that YARN has ended or forgotten
+// only if they hold its result, which a submitter can find nowhere else.
+func (m *machine) onReported(ev reported) {
+	e := &m.ending
+	over := errors.Is(ev.err, rmclient.ErrUnknownApplication) || (ev.err == nil && ev.state.Ended())
+	e.reported, e.filesSpare = true, over && (!e.kept || ev.state == yarn.StateFinished)
 }

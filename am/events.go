@@ -36,6 +36,8 @@ type (
 		evidence string
 		// lost says that a remote driver went away, or was never reached.
 		lost bool
+		// earlier is set if the driver never ran, because an earlier attempt has this result.
+		earlier *Result
 	}
 
 	planned struct {
@@ -57,9 +59,17 @@ type (
 		// void says that err is a node's refusal of a grant from before the ResourceManager's restart.
 		void bool
 	}
+	nodesAnswered struct{ gone []yarn.ContainerStatus }
+
+	resultKept    struct{ err error }
 	attemptJudged struct{ last bool }
+	concluded     struct{ err error }
 	unregistered  struct{ err error }
-	cleanedUp     struct{ err error }
+	reported      struct {
+		state yarn.State
+		err   error
+	}
+	cleanedUp struct{ err error }
 )
 
 // An action is work that the machine wants done. Those with a namesake among
@@ -80,12 +90,17 @@ type (
 		executor    allocator.Executor
 		credentials []byte
 	}
+	askNodes struct{ containers []yarn.Container }
+
+	keepResult   struct{ result Result }
 	judgeAttempt struct{}
+	conclude     struct{}
 	unregister   struct {
 		status           yarn.FinalStatus
 		diagnostics, url string
 	}
-	cleanUp struct{}
+	askForReport struct{}
+	cleanUp      struct{}
 
 	// exit is the last action.
 	exit struct{ result Result }

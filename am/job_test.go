@@ -52,6 +52,7 @@ func startJob(t *testing.T, cluster *yarntest.Cluster, executors int, adjust ...
 		Nodes:         am.Nodes,
 		Policy:        Policy{HeartbeatInterval: 20 * time.Millisecond},
 		IsLastAttempt: func(context.Context) bool { return false },
+		Report:        func(ctx context.Context) (yarn.Report, error) { return cluster.Client.Report(ctx, am.ID) },
 		CleanUp:       func(context.Context) error { j.cleanUps.Add(1); return nil },
 		Monitor:       j.Monitor,
 		Logger:        zaptest.NewLogger(t),

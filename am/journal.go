@@ -1,11 +1,15 @@
 package am
 
 import (
+	"errors"
+
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/yarn"
 )
+
+const loggedIDs = 100
 
 // journal logs the events and actions that a person would want to know of.
 // Settings, credentials and launch contexts may hold secrets, and stay out.
@@ -38,6 +42,14 @@ func (j *journal) event(ev event) {
 			zap.Int("executor", ev.executor.ID),
 			zap.Stringer("container", ev.executor.Container.ID),
 			zap.Stringer("node", ev.executor.Container.Node))
+	case nodesAnswered:
+		j.Info("nodes asked", zap.Int("containersGone", len(ev.gone)))
+	case resultKept:
+		j.outcome("result kept", "result not kept", ev.err)
+	case concluded:
+		j.outcome("concluded", "concluding failed", ev.err)
+	case reported:
+		j.outcome("application is "+ev.state.String(), "application's state unknown", ev.err)
 	case unregistered:
 		j.outcome("unregistered", "unregistering failed", ev.err)
 	case cleanedUp:
@@ -70,7 +82,8 @@ func (j *journal) message(message handoff.Message) {
 	case handoff.Resume:
 		j.Info("driver resumed")
 	case handoff.Kill:
-		j.Info("driver kills executors", zap.Ints("executors", message.Executors))
+		j.Info("driver kills executors", zap.Int("count", len(message.Executors)),
+			zap.Ints("executors", message.Executors[:min(len(message.Executors), loggedIDs)]))
 	case handoff.Stopping:
 		j.Info("driver stopping")
 	case handoff.Outcome:
@@ -84,9 +97,10 @@ func (j *journal) message(message handoff.Message) {
 }
 
 func (j *journal) outcome(success, failure string, err error, fields ...zap.Field) {
-	if err != nil {
-		j.Warn(failure, append(fields, zap.Error(err))...)
-	} else {
+	switch {
+	case err == nil:
 		j.Info(success, fields...)
+	case !errors.Is(err, errNotAsked):
+		j.Warn(failure, append(fields, zap.Error(err))...)
 	}
 }

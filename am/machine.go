@@ -21,7 +21,7 @@ import (
 //	                            v
 //	                 waiting for the driver to be gone (its requests are still served)
 //	                            v
-//	                 closing: unregister and clean up, unless YARN is to try again
+//	                 closing: unregister, then clean up, unless YARN is to try again
 type machine struct {
 	policy  Policy
 	readyBy time.Time
@@ -33,16 +33,18 @@ type machine struct {
 	// away is set from the loss of a remote driver's connection to its next Ready.
 	away bool
 	// early holds the driver's requests from before there was a plan.
-	early []driverSaid
+	early        []driverSaid
+	earlyBacklog backlog
 
 	registered bool
 	// timesForgotten counts the registrations that came to nothing since the last good heartbeat.
 	timesForgotten int
-	// busy is set while a call other than a launch is under way. They go one at a time.
+	// busy is set while a call is under way. They go one at a time, but launch, askNodes and keepResult run beside them.
 	busy bool
 
 	heartbeat heartbeat
 	executors *executors // nil until the plan is made
+	rollCall  rollCall
 	ending    ending
 
 	actions []action // what the current step has decided so far
@@ -88,6 +90,10 @@ func (m *machine) step(now time.Time, ev event) []action {
 		m.onDriverGone(now, ev)
 	case launched:
 		m.onLaunched(now, ev)
+	case nodesAnswered:
+		m.onNodesAnswered(now, ev)
+	case resultKept:
+		m.ending.keeping, m.ending.kept = false, ev.err == nil
 	case timePassed:
 	default:
 		m.onAnswer(now, ev)
@@ -108,8 +114,12 @@ func (m *machine) onAnswer(now time.Time, ev event) {
 		m.onAllocated(now, ev)
 	case attemptJudged:
 		m.ending.judged, m.ending.lastAttempt = true, ev.last
+	case concluded:
+		m.ending.concluded = true
 	case unregistered:
 		m.onUnregistered(ev)
+	case reported:
+		m.onReported(ev)
 	case cleanedUp:
 		m.ending.cleanedUp = true
 	}
@@ -122,6 +132,11 @@ func (m *machine) advance(now time.Time) {
 	m.checkExecutors(now)
 	m.pressDriver(now)
 	m.startLaunches(now)
+	m.callRoll(now)
+	// Any other failure may yet prove to be YARN's doing, so it waits for close.
+	if result := m.ending.result; result != nil && (result.ExitCode == 0 || result.killed) {
+		m.keepResult()
+	}
 
 	switch {
 	case m.busy:
@@ -158,6 +173,7 @@ func (m *machine) deadline() time.Time {
 	case !m.ending.driverGone:
 		consider(m.ending.termAt)
 		consider(m.ending.killAt)
+		consider(m.nextRollCall())
 		if !m.busy && m.servingDriver() {
 			consider(m.nextHeartbeat())
 		}
@@ -179,10 +195,11 @@ func (m *machine) onMessage(now time.Time, said driverSaid) {
 		switch {
 		case m.executors != nil:
 			m.onRequest(now, said)
-		case len(m.early) < maxEarlyRequests:
+		case len(m.early) < maxEarlyRequests && m.earlyBacklog.admits(message, len(m.early)):
 			m.early = append(m.early, said)
 		default:
-			m.fail(now, failure(exitInternal, "The driver sent over %d requests before it was ready.", maxEarlyRequests))
+			m.fail(now, failure(exitInternal,
+				"The driver sent over %d requests, or %d MiB of them, before it was ready.", maxEarlyRequests, maxBacklog>>20))
 		}
 	}
 }
@@ -223,7 +240,7 @@ func (m *machine) onPlanned(now time.Time, ev planned) {
 	for _, said := range m.early {
 		m.onRequest(now, said)
 	}
-	m.early = nil
+	m.early, m.earlyBacklog = nil, backlog{}
 }
 
 func (m *machine) register() {
@@ -243,6 +260,9 @@ func (m *machine) onRegistered(now time.Time, ev registered) {
 	}
 	m.registered = true
 	m.heartbeat.due = now
+	if m.timesForgotten > 0 {
+		m.rollCall.plan(now, firstRollCall)
+	}
 	if m.executors != nil && ev.limits.MaxSize.MemoryMB > 0 {
 		m.executors.maxSize = ev.limits.MaxSize
 	}

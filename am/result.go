@@ -39,6 +39,9 @@ func failure(code int, format string, args ...any) Result {
 	return Result{JobExitCode: code, ExitCode: code, Cause: fmt.Sprintf(format, args...)}
 }
 
+// isFinal reports whether the job must not run again.
+func (r Result) isFinal() bool { return r.ExitCode == 0 || r.permanent }
+
 // Status is the final status that YARN shows if this attempt is the last.
 func (r Result) Status() yarn.FinalStatus {
 	switch {

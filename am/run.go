@@ -70,6 +70,7 @@ type loop struct {
 	outbox     chan handoff.Message
 	stops      chan stopDriver
 	driverDone chan struct{}
+	unread     backlog // of outbox
 	driverDeaf bool
 }
 
@@ -145,37 +146,74 @@ func (l *loop) perform(a action) {
 		l.spawn(func() event { return l.allocate(a.request) })
 	case launch:
 		l.spawn(func() event { return l.launch(a) })
+	case askNodes:
+		l.spawn(func() event { return l.askNodes(a.containers) })
+	case keepResult:
+		l.spawn(func() event {
+			if l.Keep == nil {
+				return resultKept{errNotAsked}
+			}
+			return resultKept{l.Keep(l.ctx, a.result)}
+		})
 	case judgeAttempt:
 		l.spawn(func() event { return attemptJudged{last: l.IsLastAttempt == nil || l.IsLastAttempt(l.ctx)} })
+	case conclude:
+		l.spawn(func() event { return concluded{l.callIfSet(l.Conclude)} })
 	case unregister:
 		l.spawn(func() event { return unregistered{l.Scheduler.Finish(l.ctx, a.status, a.diagnostics, a.url)} })
-	case cleanUp:
+	case askForReport:
 		l.spawn(func() event {
-			if l.CleanUp == nil {
-				return cleanedUp{}
+			if l.Report == nil {
+				return reported{err: errNotAsked}
 			}
-			return cleanedUp{l.CleanUp(l.ctx)}
+			report, err := l.Report(l.ctx)
+			return reported{report.State, err}
 		})
+	case cleanUp:
+		l.spawn(func() event { return cleanedUp{l.callIfSet(l.CleanUp)} })
 	}
+}
+
+// errNotAsked answers an action for which Options has no function.
+var errNotAsked = errors.New("not asked")
+
+func (l *loop) callIfSet(f func(context.Context) error) error {
+	if f == nil {
+		return errNotAsked
+	}
+	return f(l.ctx)
 }
 
 var errDriverDeaf = errors.New("the driver has stopped reading")
 
 func (l *loop) tellDriver(message handoff.Message) {
-	select {
-	case l.outbox <- message:
-	default:
-		if !l.driverDeaf {
-			l.driverDeaf = true
-			l.spawn(func() event { return handoffBroke{errDriverDeaf} })
-		}
+	switch waiting := len(l.outbox); {
+	case waiting < cap(l.outbox) && l.unread.admits(message, waiting):
+		l.outbox <- message
+	case !l.driverDeaf:
+		l.driverDeaf = true
+		l.spawn(func() event { return handoffBroke{errDriverDeaf} })
 	}
 }
 
 func (l *loop) runDriver() event {
 	defer close(l.driverDone)
+	var (
+		intake     = newIntake()
+		delivering sync.Mutex
+		overflow   = sync.OnceFunc(func() { l.post(handoffBroke{errTooManyNames}) })
+	)
 	return l.Driver.run(l.ctx, link{
-		deliver: func(message handoff.Message) { l.post(driverSaid{message, l.racks(preferredHosts(message))}) },
+		// It returns only when the machine has the message, which is what holds back a driver that floods.
+		deliver: func(message handoff.Message) {
+			delivering.Lock()
+			defer delivering.Unlock()
+			if intake.admits(message) {
+				l.post(driverSaid{message, l.racks(preferredHosts(message))})
+			} else {
+				overflow()
+			}
+		},
 		broke:   func(err error) { l.post(handoffBroke{err}) },
 		dropped: func() { l.post(connectionDropped{}) },
 		outbox:  l.outbox,

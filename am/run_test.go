@@ -185,12 +185,12 @@ func TestFinishedWorkWaitsForAPausedResourceManager(t *testing.T) {
 	}
 }
 
-func TestKilledApplicationStopsItsDriver(t *testing.T) {
+func TestKilledApplicationStopsItsDriverAndRemovesItsFiles(t *testing.T) {
 	cluster := startMock(t, 1)
 	j := startJob(t, cluster, 0).attach()
 	yarntest.Must(t, cluster.Client.Kill(t.Context(), j.id, ""))
 	<-j.done
-	wantEqual(t, []any{j.result.ExitCode, j.cleanUps.Load()}, []any{exitHeartbeat, int32(0)})
+	wantEqual(t, []any{j.result.ExitCode, j.cleanUps.Load()}, []any{exitHeartbeat, int32(1)})
 }
 
 func TestDriverThatAsksAndNeverListensIsStopped(t *testing.T) {

@@ -26,15 +26,17 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //
 //	setting up  policy launches=N diagnostics=N
 //	            running [HOST...]    silently, as far as a resumed driver with an executor on each host
+//	            slow                 from now on keeping and concluding show, and must be answered
 //	time        wait DURATION        heartbeats N (answered with nothing; prints the gaps)
 //	driver      ready [port= ui= last= credentials=]     want [N [profile= memory= cores= gpus= host=]]... [exclude=]
 //	            kill ID...   why ID   credentials TEXT   stopping   outcome CODE [cause= permanent=]
-//	            gone CODE [cause= evidence=]   lost [cause= evidence=]   dropped   broke   repeat N COMMAND
+//	            gone CODE [cause= evidence=]   lost [cause= evidence=]   earlier CODE   dropped   broke   repeat N COMMAND
 //	outside     term   stop [reason=]   status
 //	answers     planned [initial= url= final-url= decommissioning=]    registered    launched ID... [void=]
 //	            allocated [c1@HOST[/PRIORITY] c1=STATUS draining= nodes=]...    judged last|earlier    unregistered    cleaned
+//	            answered [c1...] (the containers that are gone)    kept    concluded    reported [state=]
 //
-// An answer with error=TEXT is a failure. The texts "forgotten" and "gone" stand for rmclient's errors.
+// An answer with error=TEXT is a failure. The texts "forgotten", "gone" and "unknown" stand for rmclient's errors.
 func TestScenarios(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
 	if len(files) == 0 {
@@ -71,6 +73,7 @@ type scenario struct {
 	title string
 	out   *strings.Builder
 	quiet bool
+	slow  bool
 	// call is the one under way, and launches are the executors' own.
 	call     action
 	launches map[int]allocator.Executor
@@ -128,6 +131,8 @@ func (s *scenario) run(line string) {
 		}.withDefaults())
 	case "running":
 		c.skipToRunning()
+	case "slow":
+		s.slow = true
 	case "wait":
 		c.wait()
 	case "heartbeats":
@@ -154,10 +159,14 @@ func (s *scenario) step(ev event) {
 		s.Fatalf("%s%T after the exit", s.title, ev)
 	}
 	for _, a := range s.m.step(s.now, ev) {
+		if atOnce := quickAnswer(a); atOnce != nil && !s.slow {
+			defer s.step(atOnce)
+			continue
+		}
 		switch a := a.(type) {
 		case launch:
 			s.launches[a.executor.ID] = a.executor
-		case makePlan, register, allocate, judgeAttempt, unregister, cleanUp:
+		case makePlan, register, allocate, judgeAttempt, conclude, unregister, askForReport, cleanUp:
 			if s.call != nil {
 				s.Fatalf("%s%T while %T is under way", s.title, a, s.call)
 			}
@@ -165,6 +174,17 @@ func (s *scenario) step(ev event) {
 		}
 		s.print(describeAction(a))
 	}
+}
+
+// quickAnswer spares most scenarios the steps that are not their subject.
+func quickAnswer(a action) event {
+	switch a.(type) {
+	case keepResult:
+		return resultKept{}
+	case conclude:
+		return concluded{}
+	}
+	return nil
 }
 
 // answer returns ev, which must answer a call of type A.
@@ -190,6 +210,21 @@ func (c command) event(name string) event {
 		return driverGone{exitCode: c.number(c.words[0]), cause: o["cause"], evidence: o["evidence"]}
 	case "lost":
 		return driverGone{lost: true, cause: o["cause"], evidence: o["evidence"]}
+	case "earlier":
+		return Ended{JobExitCode: c.number(c.words[0])}.run(c.Context(), link{})
+	case "answered":
+		var answer nodesAnswered
+		for _, w := range c.words {
+			answer.gone = append(answer.gone, yarn.ContainerStatus{ID: yarn.ContainerID{Number: int64(c.number(w[1:]))}, ExitStatus: yarn.ExitAborted})
+		}
+		return answer
+	case "kept":
+		return resultKept{c.err()}
+	case "concluded":
+		return answer[conclude](c.scenario, concluded{c.err()})
+	case "reported":
+		states := map[string]yarn.State{"RUNNING": yarn.StateRunning, "FINISHED": yarn.StateFinished, "KILLED": yarn.StateKilled}
+		return answer[askForReport](c.scenario, reported{states[o["state"]], c.err()})
 	case "planned":
 		return answer[makePlan](c.scenario, planned{Plan{
 			Executors: plainExecutors{}, InitialCount: c.option("initial"), Allocator: allocator.Config{MaxFailures: 3},
@@ -284,6 +319,8 @@ func (c command) err() error {
 		return rmclient.ErrNotRegistered
 	case "gone":
 		return rmclient.ErrAttemptGone
+	case "unknown":
+		return rmclient.ErrUnknownApplication
 	default:
 		return errors.New(text)
 	}

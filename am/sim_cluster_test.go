@@ -27,6 +27,10 @@ type simCluster struct {
 	granted int
 	live    []yarn.Container
 	started map[yarn.ContainerID]bool
+	// vanished holds the containers that went with a node of which the ResourceManager knows nothing.
+	vanished map[yarn.ContainerID]bool
+	// killed says why the attempt is over: the application is too, or else another attempt has begun.
+	killed bool
 	// grantedBeforeRestart is the last container that an earlier ResourceManager granted.
 	grantedBeforeRestart int64
 
@@ -38,7 +42,7 @@ type simCluster struct {
 var errTimeout = errors.New("no answer")
 
 func newSimCluster(s *sim) simCluster {
-	return simCluster{s: s, excluded: map[string]bool{}, started: map[yarn.ContainerID]bool{}}
+	return simCluster{s: s, excluded: map[string]bool{}, started: map[yarn.ContainerID]bool{}, vanished: map[yarn.ContainerID]bool{}}
 }
 
 // call takes time on its way there and on its way back.
@@ -117,6 +121,33 @@ func (c *simCluster) unregister(status yarn.FinalStatus) event {
 	return unregistered{}
 }
 
+func (c *simCluster) state() yarn.State {
+	switch {
+	case c.finalStatus != yarn.StatusUndefined:
+		return yarn.StateFinished
+	case c.killed:
+		return yarn.StateKilled
+	}
+	return yarn.StateRunning
+}
+
+func (c *simCluster) report() event {
+	if c.s.strikes(lostRequest) {
+		return reported{err: errTimeout}
+	}
+	return reported{state: c.state()}
+}
+
+func (c *simCluster) askNodes(containers []yarn.Container) event {
+	var answer nodesAnswered
+	for _, asked := range containers {
+		if !slices.ContainsFunc(c.live, func(live yarn.Container) bool { return live.ID == asked.ID }) {
+			answer.gone = append(answer.gone, yarn.ContainerStatus{ID: asked.ID, Complete: true, ExitStatus: yarn.ExitAborted})
+		}
+	}
+	return answer
+}
+
 func (c *simCluster) launch(executor allocator.Executor) event {
 	id := executor.Container.ID
 	if id.Number <= c.grantedBeforeRestart {
@@ -148,6 +179,16 @@ func (c *simCluster) restart() {
 	clear(c.excluded)
 	c.live = slices.DeleteFunc(c.live, func(container yarn.Container) bool { return !c.started[container.ID] })
 	c.grantedBeforeRestart = int64(c.granted)
+	if len(c.live) > 0 && c.s.strikes(unseenNodeLoss) {
+		node := pick(c.s, c.live).Node
+		c.live = slices.DeleteFunc(c.live, func(container yarn.Container) bool {
+			if container.Node == node {
+				c.vanished[container.ID] = true
+				c.s.after(c.s.upTo(time.Second), func() { c.s.driver.missExecutorIn(container.ID) })
+			}
+			return container.Node == node
+		})
+	}
 }
 
 func (c *simCluster) tick() {
@@ -164,7 +205,7 @@ func (c *simCluster) tick() {
 	case s.strikes(rmRestart):
 		c.restart()
 	case s.strikes(attemptEnded):
-		c.attemptOver = true
+		c.attemptOver, c.killed = true, c.killed || s.rng.IntN(2) == 0
 	case len(c.live) == 0:
 	case s.strikes(preemption):
 		c.end(pick(s, c.live).ID, yarn.ExitPreempted)

@@ -29,9 +29,12 @@ const (
 	trueStatus
 	noGroundlessFailure
 	finishedWorkStays
+	finishedWorkKept
+	onlyFinalKept
 	filesKeptForRetry
 	filesRemoved
 	// These come to hold once the faults stop.
+	lossesNoticed
 	targetsMet
 	exclusionsKnown
 	driverInformed
@@ -55,7 +58,10 @@ func (i invariant) String() string {
 		trueStatus:          "the status is that of the first ending",
 		noGroundlessFailure: "no driver is stopped without grounds",
 		finishedWorkStays:   "an attempt that need not be repeated unregisters",
-		filesKeptForRetry:   "the files stay while another attempt may need them",
+		finishedWorkKept:    "a success is stored at once, and before the attempt exits",
+		onlyFinalKept:       "a failure that may heal is not stored",
+		lossesNoticed:       "no executor on a lost node counts as running",
+		filesKeptForRetry:   "the files stay while an attempt or a submitter may need them",
 		filesRemoved:        "the files go with the application",
 		targetsMet:          "the targets are met, and nothing more is asked for",
 		exclusionsKnown:     "the RM excludes the hosts that the driver does",
@@ -88,13 +94,16 @@ type judge struct {
 	// The grounds for ending a job.
 	crashed                                  map[yarn.ContainerID]bool
 	failedLaunches, failedCalls, forgettings int
-	rmLost, terminated                       bool
+	rmLost, terminated, stopped              bool
 
 	// verdict is the result that the first ending calls for, and reported is what the RM was told.
 	verdict                         *Result
 	reported                        yarn.FinalStatus
 	unregistered, cleanedUp, exited bool
 	settled                         bool
+	offered, keeping, kept          bool
+	// spare says that the machine has heard that the files are of no more use.
+	spare bool
 }
 
 const (
@@ -139,6 +148,7 @@ func (j *judge) onEvent(ev event) {
 		}
 		j.driverEnded(ev.exitCode)
 	case stopRequested:
+		j.stopped = true
 		j.decide(Result{ExitCode: exitTerminated, killed: true})
 	case terminated:
 		if j.terminated = true; !j.unregistered {
@@ -158,7 +168,17 @@ func (j *judge) onEvent(ev event) {
 	case unregistered:
 		j.answered(ev.err)
 		j.unregistered = ev.err == nil
-	case planned, attemptJudged, cleanedUp:
+	case nodesAnswered:
+		for _, status := range ev.gone {
+			j.dispensable[j.executorIn[status.ID]] = true
+			delete(j.open, status.ID)
+		}
+	case resultKept:
+		j.keeping, j.kept = false, ev.err == nil
+	case reported:
+		j.answered(nil)
+		j.spare = ev.state == yarn.StateFinished || (ev.state.Ended() && !j.kept)
+	case planned, attemptJudged, concluded, cleanedUp:
 		j.answered(nil)
 	}
 }
@@ -210,7 +230,7 @@ func (j *judge) onAllocated(ev allocated) {
 
 func (j *judge) onAction(a action) {
 	switch a.(type) {
-	case makePlan, register, allocate, judgeAttempt, unregister, cleanUp:
+	case makePlan, register, allocate, judgeAttempt, conclude, unregister, askForReport, cleanUp:
 		j.require(oneCallAtOnce, !j.calling)
 		j.calling = true
 	}
@@ -237,8 +257,13 @@ func (j *judge) onAction(a action) {
 		j.require(inOrder, j.registered && j.verdict != nil)
 		j.require(oneFinalStatus, j.reported == yarn.StatusUndefined || j.reported == a.status)
 		j.reported = a.status
+	case keepResult:
+		j.require(trueStatus, j.verdict != nil && a.result.Status() == j.verdict.Status(), a.result, j.verdict)
+		j.require(onlyFinalKept, !j.offered && (a.result.Status() != yarn.StatusFailed || j.s.driver.remote || j.stopped))
+		j.offered, j.keeping = true, true
 	case cleanUp:
-		j.require(filesKeptForRetry, j.s.lastAttempt || j.s.cluster.finalStatus != yarn.StatusUndefined)
+		state := j.s.cluster.state()
+		j.require(filesKeptForRetry, !j.keeping && (state == yarn.StateFinished || (state.Ended() && !j.kept)))
 		j.cleanedUp = true
 	case exit:
 		j.onExit(a.result)
@@ -289,10 +314,12 @@ func (j *judge) onExit(result Result) {
 	}
 	mayRetry := result.Status() == yarn.StatusFailed && !j.s.lastAttempt && result.ExitCode != exitDisconnected
 	j.require(finishedWorkStays, j.unregistered || j.rmLost || mayRetry)
-	j.require(filesRemoved, !j.unregistered || j.cleanedUp)
+	j.require(finishedWorkKept, !j.keeping || mayRetry)
+	j.require(filesRemoved, !(j.unregistered || j.spare) || j.cleanedUp)
 }
 
 func (j *judge) afterStep() {
+	j.require(finishedWorkKept, j.verdict == nil || j.verdict.ExitCode != 0 || j.offered)
 	s := j.s.m.summary(j.s.now)
 	j.require(countsNotNegative, min(s.Wanted, s.Running, s.Starting, s.Pending, s.Failed) >= 0)
 }
@@ -314,6 +341,11 @@ func (j *judge) onTick() {
 // unsettled compares the cluster's truth with what the driver wants and knows.
 func (j *judge) unsettled() (unmet invariant, settled bool) {
 	cluster, driver := &j.s.cluster, &j.s.driver
+	for _, executor := range j.s.m.executors.allocator.Executors() {
+		if cluster.vanished[executor.Container.ID] {
+			return lossesNoticed, false
+		}
+	}
 	var counts [simProfiles]int
 	running := map[int]string{}
 	for _, c := range cluster.live {

@@ -148,8 +148,18 @@ var plantedBugs = map[invariant]bug{
 		return actions
 	},
 	finishedWorkStays: onEach(func(m *machine, _ unregister) []action { return []action{exit{*m.ending.result}} }),
+	finishedWorkKept: func(m *machine, actions []action) []action {
+		m.ending.offered = true
+		return actions
+	},
+	onlyFinalKept: func(m *machine, actions []action) []action {
+		if m.ending.result != nil {
+			m.ending.result.permanent = true
+		}
+		return actions
+	},
 	filesKeptForRetry: func(m *machine, actions []action) []action {
-		m.ending.lastAttempt = true
+		m.ending.filesSpare = m.ending.filesSpare || m.ending.lastAttempt
 		return actions
 	},
 	filesRemoved: func(m *machine, actions []action) []action {
@@ -157,6 +167,7 @@ var plantedBugs = map[invariant]bug{
 		return actions
 	},
 	targetsMet:       onRequests(func(_ *machine, r *yarn.AllocateRequest) { r.Asks = nil }),
+	lossesNoticed:    onEach(func(*machine, askNodes) []action { return nil }),
 	exclusionsKnown:  onRequests(func(_ *machine, r *yarn.AllocateRequest) { r.ReadmitHosts = nil }),
 	driverInformed:   neverTell[handoff.ExecutorEnded](),
 	questionAnswered: neverTell[handoff.LossReason](),
@@ -191,6 +202,8 @@ const (
 	attemptEnded    fault = "attempt ended by the RM"
 	preemption      fault = "preemption"
 	nodeLoss        fault = "node loss"
+	unseenNodeLoss  fault = "node loss during an RM restart"
+	failedKeep      fault = "result not kept"
 	executorCrash   fault = "executor crash"
 	failedLaunch    fault = "failed launch"
 	slowLaunch      fault = "slow launch"
@@ -212,7 +225,7 @@ var faults = []struct {
 	{rmRestart, 0.05}, {closingRestart, 0.6}, {lostFinishReply, 0.1}, {attemptEnded, 0.001},
 	{preemption, 0.2}, {nodeLoss, 0.05}, {executorCrash, 0.1}, {failedLaunch, 0.2}, {slowLaunch, 0.3},
 	{droppedLink, 0.1}, {driverCrash, 0.001}, {earlyOutcome, 0.002}, {neverReady, 0.04}, {driverHangs, 0.4},
-	{userStop, 0.001}, {amTerminated, 0.001},
+	{unseenNodeLoss, 0.5}, {failedKeep, 0.2}, {userStop, 0.001}, {amTerminated, 0.001},
 }
 
 type sim struct {
@@ -384,6 +397,18 @@ func (s *sim) perform(a action) {
 		s.cluster.call(func() event { return s.cluster.unregister(a.status) })
 	case launch:
 		s.after(s.delay(slowLaunch), func() { s.answer(s.delay(slowLaunch), s.cluster.launch(a.executor)) })
+	case askNodes:
+		s.cluster.call(func() event { return s.cluster.askNodes(a.containers) })
+	case keepResult:
+		var err error
+		if s.strikes(failedKeep) {
+			err = errTimeout
+		}
+		s.answer(s.delay(lateReply), resultKept{err})
+	case conclude:
+		s.answer(s.delay(lateReply), concluded{})
+	case askForReport:
+		s.cluster.call(s.cluster.report)
 	case judgeAttempt:
 		s.answer(s.delay(lateReply), attemptJudged{s.lastAttempt})
 	case cleanUp:

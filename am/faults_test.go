@@ -1,0 +1,134 @@
+package am
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/mockyarn"
+	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
+	"github.com/bobbin/bobbin/internal/yarnwire"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+func TestEndedDriverOnlyReports(t *testing.T) {
+	for _, ended := range []Ended{{yarn.StatusSucceeded, 0, ""}, {yarn.StatusFailed, 7, "before"}, {yarn.StatusKilled, 143, "stopped"}} {
+		t.Run(ended.Status.String(), func(t *testing.T) {
+			cluster := startMock(t, 1)
+			j := startJob(t, cluster, 1, func(o *Options) {
+				o.Driver = ended
+				o.Keep = func(context.Context, Result) error { t.Error("it is kept again"); return nil }
+			})
+			j.wantEnd(ended.Status, ended.JobExitCode, ended.Cause)
+			wantEqual(t, len(cluster.Mock.Calls(yarnwire.Allocate)), 0)
+		})
+	}
+}
+
+func TestAskingNodesBearsALostReplyAndFindsWhatIsGone(t *testing.T) {
+	cluster := startMock(t, 1)
+	var options Options
+	j := startJob(t, cluster, 1, func(o *Options) { options = *o }).attach()
+	id := must(yarn.ParseContainerID(hear[handoff.ExecutorStarted](j).Container))
+	running := yarn.Container{ID: id, Node: cluster.Mock.Nodes()[0]}
+	unknown := running
+	unknown.ID.Number += 100
+
+	cluster.Mock.Once(yarnwire.Status, mockyarn.ApplyThenHangUp)
+	l := &loop{Options: options, ctx: t.Context()}
+	gone := l.askNodes([]yarn.Container{running, unknown, running}).(nodesAnswered).gone
+	wantEqual(t, []any{len(gone), gone[0].ID, gone[0].ExitStatus}, []any{1, unknown.ID, yarn.ExitAborted})
+}
+
+// flooder is a driver that says message(0), message(1)... until it is stopped, and reads nothing.
+type flooder struct {
+	first   []handoff.Message
+	message func(int) handoff.Message
+	// onStop runs while the attempt still holds all that it was told.
+	onStop func()
+}
+
+func (f flooder) run(ctx context.Context, link link) driverGone {
+	for _, message := range f.first {
+		link.deliver(message)
+	}
+	for i := 0; len(link.stops) == 0 && ctx.Err() == nil; i++ {
+		link.deliver(f.message(i))
+	}
+	f.onStop()
+	return driverGone{exitCode: 137}
+}
+
+func liveHeap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// It is not parallel, since it weighs the whole heap.
+func TestFloodsThatWouldFillMemoryEndTheJob(t *testing.T) {
+	ready := []handoff.Message{handoff.Ready{Host: "localhost", Port: 1}}
+	for name, test := range map[string]struct {
+		flooder
+		cause string
+	}{
+		"large requests before ready": {flooder{message: func(int) handoff.Message {
+			return handoff.Credentials{Data: make([]byte, 1<<20)}
+		}}, "before it was ready"},
+		"ever new profiles": {flooder{first: ready, message: func(i int) handoff.Message {
+			want := handoff.Want{}
+			for j := range 100 {
+				want.Profiles = append(want.Profiles, handoff.Profile{ID: 100*i + j})
+			}
+			return want
+		}}, "more profiles and hosts"},
+		"ever new hosts": {flooder{first: ready, message: func(i int) handoff.Message {
+			hosts := map[string]int{}
+			for j := range 1000 {
+				hosts[fmt.Sprint("host-", i, "-", j)] = 1
+			}
+			return handoff.Want{Profiles: []handoff.Profile{{HostTasks: hosts}}}
+		}}, "more profiles and hosts"},
+		"questions with long answers": {flooder{first: ready, message: func(int) handoff.Message {
+			return handoff.WhyLost{Executor: 1}
+		}}, "stopped reading"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := yarntest.StartMock(t, mockyarn.Options{NoProcesses: true})
+			cluster.Mock.Once(yarnwire.Start, mockyarn.Fail("java.io.IOException", strings.Repeat("long ", 1000)))
+			before, grown := liveHeap(), 0
+			test.onStop = func() { grown = liveHeap() - before }
+			j := startJob(t, cluster, 1, func(o *Options) {
+				plan := o.Plan
+				o.Plan = func(ctx context.Context, ready Ready) (Plan, error) {
+					p, err := plan(ctx, ready)
+					p.Allocator.MaxFailures = 2
+					return p, err
+				}
+				o.Driver, o.IsLastAttempt = test.flooder, nil
+			})
+			j.wantEnd(yarn.StatusFailed, exitInternal, test.cause)
+			if grown > 32<<20 {
+				t.Errorf("the heap grew by %d MiB", grown>>20)
+			}
+		})
+	}
+}
+
+func TestHeartbeatsGoOnThroughAFlood(t *testing.T) {
+	j := startJob(t, startMock(t, 1), 2, func(o *Options) {
+		o.Driver = flooder{
+			first:   []handoff.Message{handoff.Ready{Host: "localhost", Port: 1}},
+			message: func(int) handoff.Message { return handoff.ExecutorJoined{} },
+			onStop:  func() {},
+		}
+	})
+	j.awaitRunning(2)
+	j.awaitCalls(yarnwire.Allocate, 20)
+	j.Stop("enough")
+	j.wantEnd(yarn.StatusKilled, exitTerminated, "enough")
+}
