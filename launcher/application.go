@@ -60,7 +60,7 @@ func (a *Application) Status(ctx context.Context) (Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
 	defer cancel()
-	report, err := a.rm.Report(ctx, a.id)
+	report, err := a.report(ctx)
 	return statusOf(report), err
 }
 

@@ -25,13 +25,15 @@ const (
 
 // supervisor is an attempt's side of what its submitter does for it: it serves
 // status and output, watches for the submitter's end, and keeps the run key.
-// Of these only the key can fail a job.
+// Of these only the key, and the record of an earlier ending, can keep a job from starting.
 type supervisor struct {
 	*Attempt
 	anyjob.Supervision
 	monitor *monitor
 
 	server  *control.Server // nil if it could not listen
+	folder  *control.Folder // nil if the submitter is not ours
+	earlier *control.Ending
 	runKey  *runkey.Key
 	workers sync.WaitGroup
 	stop    context.CancelFunc
@@ -55,6 +57,7 @@ func (a *Attempt) supervise(ctx context.Context) *supervisor {
 		a.Log.Warn("the staging folder is out of reach", zap.Error(err))
 		return s
 	}
+	s.folder = &folder
 	if s.KillAfter > 0 {
 		s.workers.Go(func() { s.watchSubmitter(ctx, folder) })
 	}
@@ -80,20 +83,27 @@ func (a *Attempt) supervise(ctx context.Context) *supervisor {
 	return s
 }
 
-// claimRun must succeed before the driver of a job with a run key starts.
+// claimRun must succeed before the driver starts.
 func (s *supervisor) claimRun(ctx context.Context) error {
+	refusal := s.checkEarlier(ctx)
 	if s.RunKey == "" || !s.job.staged() {
-		return nil
+		return refusal
 	}
 	key, err := runkey.Open(ctx, s.fileSystems, staging.UserDirOf(s.job.StagingDir), s.RunKey)
-	if err == nil {
+	if err == nil && refusal == nil {
 		err = key.Start(ctx, s.ID)
 	}
 	if err != nil {
 		return fmt.Errorf("record the start under the key %q: %w", s.RunKey, err)
 	}
 	s.runKey = &key
-	return nil
+	return refusal
+}
+
+func (s *supervisor) recordUnderKey(ctx context.Context, exitCode int) {
+	if err := s.runKey.End(ctx, s.ID.Application, exitCode); err != nil {
+		s.Log.Warn("the result is not recorded under the key", zap.Error(err))
+	}
 }
 
 // watchSubmitter stops the job once its submitter has shown no life for KillAfter.
@@ -118,9 +128,7 @@ func (s *supervisor) finish(ctx context.Context) {
 	defer s.workers.Wait()
 	defer s.stop()
 	if summary := s.monitor.Monitor.Summary(); s.runKey != nil && summary.Final {
-		if err := s.runKey.End(ctx, s.ID.Application, summary.Result.JobExitCode); err != nil {
-			s.Log.Warn("the result is not recorded under the key", zap.Error(err))
-		}
+		s.recordUnderKey(ctx, summary.Result.JobExitCode)
 	}
 	if s.server == nil {
 		return

@@ -12,13 +12,15 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // Folder is where the processes of an application find each other: a part of
 // its staging folder, which is closed to other users. It holds
 //
-//	key                   the Key
+//	key                    the Key
 //	attempt-N@HOST%3APORT  an empty folder for each attempt that listens
+//	ended-N@STATUS@CODE    an empty folder for an Ending
 //
 // and its own modification time is the submitter's sign of life. A name takes
 // one step to make and one to read, and is never seen half written.
@@ -91,6 +93,45 @@ func (f Folder) Address(ctx context.Context, attempt int) (string, error) {
 		}
 	}
 	return "", ErrNotAnnounced
+}
+
+// Ending is a result that rules out another attempt. It is recorded because its
+// attempt may be lost, or lose the ResourceManager, before it has unregistered.
+type Ending struct {
+	Attempt  int
+	Status   yarn.FinalStatus
+	ExitCode int
+}
+
+const endingFormat = "ended-%d@%d@%d"
+
+// Cause stands in for the words of a failure, which are not recorded.
+func (e Ending) Cause() string {
+	if e.ExitCode == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Attempt %d ended so, but could not tell YARN. Its am.log has the cause.", e.Attempt)
+}
+
+// RecordEnding may be repeated.
+func (f Folder) RecordEnding(ctx context.Context, e Ending) error {
+	return f.mkdir(ctx, path.Join(f.path, fmt.Sprintf(endingFormat, e.Attempt, e.Status, e.ExitCode)))
+}
+
+// Ending returns that of the earliest attempt that recorded one, or nil.
+func (f Folder) Ending(ctx context.Context) (earliest *Ending, err error) {
+	entries, err := f.system.ReadDir(ctx, f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		var e Ending
+		_, err := fmt.Sscanf(entry.Name(), endingFormat, &e.Attempt, &e.Status, &e.ExitCode)
+		if err == nil && (earliest == nil || e.Attempt < earliest.Attempt) {
+			earliest = &e
+		}
+	}
+	return earliest, nil
 }
 
 // ShowLife is how a submitter says that it is still there.
