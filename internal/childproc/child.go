@@ -67,7 +67,7 @@ func StartDriver(cmd *exec.Cmd, privateDir string) (*Driver, error) {
 	cmd.Env = append(slices.Clone(cmd.Env), d.mark(), handoff.EnvFromAM+"="+fromAM.path)
 	if err := cmd.Start(); err != nil {
 		_ = d.Close()
-		return nil, err
+		return nil, WhyNotStarted(err)
 	}
 	return d, nil
 }

@@ -1,0 +1,153 @@
+// Package agent is the first process of a worker's container. It reserves a port,
+// waits for its ApplicationMaster's order, runs the command, and reports its output and its end.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/crew"
+	controlpb "github.com/bobbin/bobbin/proto/control"
+)
+
+// Flag is the first argument of an agent. The ApplicationMaster's address and the executor's id follow.
+const Flag = "--worker"
+
+const (
+	envTokenFile   = "HADOOP_TOKEN_FILE_LOCATION"
+	exitTerminated = 128 + int(syscall.SIGTERM)
+	// dialTries outlast the rush when a large job's agents all call at once.
+	dialTries = 4
+)
+
+var stopSignals = []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+
+// Main runs an agent as this process, given the arguments after Flag, and returns its exit code.
+func Main(args []string) int {
+	code, err := run(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "bobbin: %v\n", err)
+		return 1
+	}
+	return code
+}
+
+type agent struct {
+	sending sync.Mutex
+	call    controlpb.Workers_WorkClient
+	// orders is closed when the call ends.
+	orders     chan *controlpb.Order
+	terminated chan os.Signal
+}
+
+func run(args []string) (code int, err error) {
+	if len(args) != 2 {
+		return 0, errors.New("an agent is for an ApplicationMaster to start; use bobbin run")
+	}
+	executor, err := strconv.Atoi(args[1])
+	if err != nil {
+		return 0, err
+	}
+	key, err := takeKey()
+	if err != nil {
+		return 0, fmt.Errorf("read the container's tokens: %w", err)
+	}
+	port, releasePort, err := reservePort()
+	if err != nil {
+		return 0, fmt.Errorf("reserve a port: %w", err)
+	}
+	ctx, hangUp := context.WithCancel(context.Background())
+	defer hangUp()
+	a := &agent{orders: make(chan *controlpb.Order, 2), terminated: make(chan os.Signal, 1)}
+	for range dialTries {
+		if a.call, err = control.DialWorkers(ctx, key, args[0]); err == nil {
+			break
+		}
+	}
+	if err != nil {
+		return 0, fmt.Errorf("reach the ApplicationMaster: %w; a firewall between nodes must let the job's am_ports through", err)
+	}
+	signal.Notify(a.terminated, stopSignals...)
+	// YARN asks a container for a thread dump with QUIT. That is for the command.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGQUIT)
+	go a.receive()
+	a.send(&controlpb.Report{Report: &controlpb.Report_Hello_{Hello: &controlpb.Report_Hello{Executor: int32(executor), Port: int32(port)}}})
+
+	select {
+	case order := <-a.orders:
+		if order.GetStart() == nil {
+			return crew.ExitOrphaned, nil
+		}
+		releasePort()
+		return a.work(order.GetStart()), nil
+	case <-a.terminated:
+		return exitTerminated, nil
+	}
+}
+
+func (a *agent) receive() {
+	defer close(a.orders)
+	for {
+		order, err := a.call.Recv()
+		if err != nil {
+			return
+		}
+		a.orders <- order
+	}
+}
+
+// send blocks while the ApplicationMaster is behind. A failure shows as the end of orders.
+func (a *agent) send(report *controlpb.Report) {
+	a.sending.Lock()
+	defer a.sending.Unlock()
+	_ = a.call.Send(report)
+}
+
+// takeKey leaves the command a token file without the key.
+func takeKey() (control.Key, error) {
+	file := os.Getenv(envTokenFile)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return control.Key{}, err
+	}
+	tokens, err := credentials.Parse(data)
+	if err != nil {
+		return control.Key{}, err
+	}
+	key, err := control.ParseKey(tokens.Secrets[control.WorkerSecretAlias])
+	if err != nil {
+		return key, err
+	}
+	delete(tokens.Secrets, control.WorkerSecretAlias)
+	rest := tokens.Marshal()
+	if len(rest) == 0 {
+		return key, os.Unsetenv(envTokenFile)
+	}
+	dir, err := os.Getwd()
+	file = dir + "/__bobbin_tokens__"
+	return key, errors.Join(err, os.WriteFile(file, rest, 0o600), os.Setenv(envTokenFile, file))
+}
+
+// reservePort binds a free port without listening, so that a peer that calls too early is refused and tries again.
+func reservePort() (port int, release func(), err error) {
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, nil, err
+	}
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{}); err != nil {
+		return 0, nil, err
+	}
+	bound, err := syscall.Getsockname(socket)
+	if err != nil {
+		return 0, nil, err
+	}
+	return bound.(*syscall.SockaddrInet4).Port, func() { _ = syscall.Close(socket) }, nil
+}
