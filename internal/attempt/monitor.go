@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strings"
 	"sync"
@@ -11,17 +12,46 @@ import (
 	controlpb "github.com/bobbin/bobbin/proto/control"
 )
 
+// Roles is the control service's way to the workers of a job with roles. Its methods are called from several goroutines.
+type Roles interface {
+	// Summarise and Describe add what package am does not know.
+	Summarise(*controlpb.Summary)
+	Describe(context.Context, *controlpb.StatusReply) error
+	Scale(ctx context.Context, counts map[string]int) error
+}
+
 // monitor shows an attempt to the control service. It implements control.Attempt.
 type monitor struct {
 	*am.Monitor
 	mu         sync.Mutex
 	milestones map[string]int64
+	roles      Roles
 }
 
 func newMonitor() *monitor {
 	m := &monitor{Monitor: am.NewMonitor(), milestones: map[string]int64{}}
 	m.reach(controlpb.MilestoneAMStarted)
 	return m
+}
+
+// show takes the job's roles, or nil if it has none.
+func (m *monitor) show(roles Roles) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.roles = roles
+}
+
+func (m *monitor) shown() Roles {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.roles
+}
+
+func (m *monitor) Scale(ctx context.Context, counts map[string]int) error {
+	if roles := m.shown(); roles != nil {
+		return roles.Scale(ctx, counts)
+	}
+	return errors.New("only a job of `bobbin run` has roles; a Spark driver sets its own number of executors, as with spark.dynamicAllocation.enabled")
 }
 
 func (m *monitor) reach(milestone string) {
@@ -62,10 +92,14 @@ func (m *monitor) Summary() *controlpb.Summary { return m.encode(m.Monitor.Summa
 func (m *monitor) encode(s am.Summary) *controlpb.Summary {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &controlpb.Summary{
+	summary := &controlpb.Summary{
 		Phase: string(s.Phase), Wanted: int32(s.Wanted), Running: int32(s.Running), Pending: int32(s.Pending), Failed: int32(s.Failed),
 		Milestones: maps.Clone(m.milestones),
 	}
+	if m.roles != nil {
+		m.roles.Summarise(summary)
+	}
+	return summary
 }
 
 func (m *monitor) Status(ctx context.Context) (*controlpb.StatusReply, error) {
@@ -86,6 +120,9 @@ func (m *monitor) Status(ctx context.Context) (*controlpb.StatusReply, error) {
 			Profile: int32(ask.Profile), Count: int32(ask.Count), MemoryMb: ask.Size.MemoryMB, Cores: int32(ask.Size.VCores),
 			WaitedMs: time.Since(ask.Since).Milliseconds(),
 		})
+	}
+	if roles := m.shown(); roles != nil {
+		return reply, roles.Describe(ctx, reply)
 	}
 	return reply, nil
 }

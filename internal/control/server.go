@@ -37,10 +37,6 @@ type Attempt interface {
 	Summary() *controlpb.Summary
 	Status(context.Context) (*controlpb.StatusReply, error)
 	Stop(reason string)
-}
-
-// Scaler is an Attempt that has roles.
-type Scaler interface {
 	// Scale's error is for the user.
 	Scale(ctx context.Context, counts map[string]int) error
 }
@@ -94,16 +90,11 @@ func (s controlService) Stop(_ context.Context, request *controlpb.StopRequest) 
 }
 
 func (s controlService) Scale(ctx context.Context, request *controlpb.ScaleRequest) (*controlpb.ScaleReply, error) {
-	scaler, ok := s.attempt.(Scaler)
-	if !ok {
-		return nil, status.Error(codes.FailedPrecondition,
-			"only a job of `bobbin run` has roles; a Spark driver sets its own number of executors (see spark.dynamicAllocation.enabled)")
-	}
 	counts := map[string]int{}
 	for role, count := range request.GetCounts() {
 		counts[role] = int(count)
 	}
-	if err := scaler.Scale(ctx, counts); err != nil {
+	if err := s.attempt.Scale(ctx, counts); err != nil {
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	}
 	return &controlpb.ScaleReply{}, nil

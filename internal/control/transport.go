@@ -35,8 +35,8 @@ func ParsePorts(text string) (ports Ports, ok bool) {
 	return Ports{int(low), int(high)}, errLow == nil && errHigh == nil && low <= high && (low > 0 || high == 0)
 }
 
-// listen takes the first free port on one of this machine's addresses.
-func listen(host string, ports Ports) (net.Listener, error) {
+// Listen takes the first free port on one of this machine's addresses.
+func Listen(host string, ports Ports) (net.Listener, error) {
 	for port := ports.First; port <= ports.Last; port++ {
 		listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 		if !errors.Is(err, syscall.EADDRINUSE) {
@@ -58,7 +58,7 @@ func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistra
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(host, ports)
+	listener, err := Listen(host, ports)
 	if err != nil {
 		return nil, err
 	}

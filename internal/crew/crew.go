@@ -60,8 +60,8 @@ type Crew struct {
 	outcome           *handoff.Outcome
 
 	// now is the time of the current step, and the rest is what that has decided so far.
-	now time.Time
-	actions []Action
+	now      time.Time
+	actions  []Action
 	releases []int
 }
 

@@ -41,7 +41,7 @@ func (c *Crew) startRole(r *role) {
 		}
 		w := s.worker
 		c.do(Start{Executor: w.id, Role: r.id, Name: w.name(), Rank: s.rank, Env: slices.Concat(shared, []string{
-			"BOBBIN_RANK=" + strconv.Itoa(s.rank), "BOBBIN_PORT=" + strconv.Itoa(w.port), "BOBBIN_RESTARTS=" + strconv.Itoa(s.starts),
+			handoff.EnvHost + "=" + w.host, "BOBBIN_RANK=" + strconv.Itoa(s.rank), "BOBBIN_PORT=" + strconv.Itoa(w.port), "BOBBIN_RESTARTS=" + strconv.Itoa(s.starts),
 		})})
 		w.state, w.ordered, w.restarts = starting, true, s.starts
 		s.starts, s.unwanted = s.starts+1, false

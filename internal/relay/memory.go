@@ -92,6 +92,8 @@ func (m *memory) fromAM(message handoff.Message) mail {
 		m.lastExecutor = max(m.lastExecutor, message.Executor)
 	case handoff.ExecutorEnded:
 		delete(m.killed, message.Executor)
+	case handoff.Scaled:
+		m.totals[message.Profile] = handoff.Profile{ID: message.Profile, Count: message.Count}
 	case handoff.LossReason:
 		delete(m.askedAbout, message.Executor)
 	}

@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -22,7 +24,13 @@ type Peer struct {
 	streams io.Closer
 }
 
-// NewPeer talks over streams until Close.
+// Mortal is the streams of a driver that can be judged by its exit.
+type Mortal interface {
+	// Outcome waits for the exit. It counts if the driver's stream ends without one.
+	Outcome() handoff.Outcome
+}
+
+// NewPeer talks over streams, which may be [Mortal], until Close.
 func NewPeer(streams io.ReadWriteCloser) *Peer {
 	p := &Peer{
 		inbox: make(chan handoff.Message, 16), outbox: make(chan handoff.Message, queueSize),
@@ -37,20 +45,28 @@ func (p *Peer) read(stream io.Reader) {
 	markSilent := sync.OnceFunc(func() { close(p.silent) })
 	defer markSilent()
 	defer close(p.inbox)
-	reader, err := handoff.NewReader(stream)
-	for err == nil {
-		var message handoff.Message
-		if message, err = reader.Read(); err != nil {
-			return
-		}
+	deliver := func(message handoff.Message) (open bool) {
 		select {
 		case p.inbox <- message:
 		case <-p.closed:
-			return
+			return false
 		}
 		if _, last := message.(handoff.Outcome); last {
 			markSilent()
 		}
+		return true
+	}
+	reader, err := handoff.NewReader(stream)
+	for err == nil {
+		var message handoff.Message
+		if message, err = reader.Read(); err == nil && !deliver(message) {
+			return
+		}
+	}
+	if mortal, ok := stream.(Mortal); ok && errors.Is(err, io.EOF) {
+		deliver(mortal.Outcome())
+	} else if ok {
+		deliver(handoff.Outcome{ExitCode: 1, Cause: fmt.Sprintf("The handoff with the driver broke: %v", err)})
 	}
 }
 
