@@ -1,14 +1,17 @@
 package rmclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/hadooprpc"
 	"github.com/bobbin/bobbin/internal/yarnwire"
+	"github.com/bobbin/bobbin/login"
 	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -18,13 +21,22 @@ const maxSubmissions = 5
 
 // Client submits, follows and kills applications. It is safe for concurrent use.
 type Client struct {
-	rpc *hadooprpc.Client
+	rpc       *hadooprpc.Client
+	service   hadooprpc.Service
+	addresses []string
 }
 
 // New returns a Client. It does no I/O.
 func New(options Options) *Client {
-	auth := hadooprpc.SimpleAuth(options.User)
-	return &Client{rpc: options.connect(yarnwire.ClientProtocol, auth, defaultClientWait, "yarn.resourcemanager.address")}
+	service := hadooprpc.Service{
+		Server: options.Server, PrincipalKey: "yarn.resourcemanager.principal", Protection: options.Protection, TokenKind: credentials.KindRM,
+	}
+	auth := hadooprpc.LoginAuth(cmp.Or(options.Login, login.Named(options.User)), service)
+	return &Client{
+		rpc:       options.connect(yarnwire.ClientProtocol, auth, defaultClientWait, "yarn.resourcemanager.address"),
+		service:   service,
+		addresses: slices.Clone(options.Addresses),
+	}
 }
 
 // Close hangs up and fails the calls in progress.
@@ -169,6 +181,19 @@ func leafPaths(prefix string, queue *hadooppb.Queue) []string {
 		paths = append(paths, leafPaths(path+".", child)...)
 	}
 	return paths
+}
+
+// DelegationToken returns a token with which a process without Kerberos can use a Client as this one's
+// user, with all of that user's rights. Renewer is the principal that may renew it.
+func (c *Client) DelegationToken(ctx context.Context, renewer string) (yarn.Token, error) {
+	var reply hadooppb.DelegationTokenReply
+	err := c.rpc.Do(ctx, hadooprpc.Call{Method: yarnwire.DelegationToken, Request: &hadooppb.DelegationTokenRequest{Renewer: &renewer}, Reply: &reply})
+	if err != nil {
+		return yarn.Token{}, err
+	}
+	token := yarnwire.DecodeToken(reply.GetToken())
+	token.Service, err = c.service.NameForTokens(ctx, c.addresses)
+	return token, err
 }
 
 // doFor makes a call about one application.

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/internal/hadooprpc"
+	"github.com/bobbin/bobbin/login"
 )
 
 // Options says how to reach the ResourceManager.
@@ -22,6 +23,10 @@ type Options struct {
 	Addresses []string
 	// User is whom a Client acts as. A Scheduler's token speaks for itself.
 	User string
+	// Login, if set, stands in place of User. A cluster with Kerberos needs it.
+	Login *login.Login
+	// Server says how Login is to know the ResourceManager.
+	Server login.Server
 	// Protection holds the values of hadoop.rpc.protection. None means "authentication".
 	Protection []string
 	// MaxWait is how long one call keeps trying. The default is 30 seconds for

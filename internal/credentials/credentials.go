@@ -16,6 +16,12 @@ const (
 	KindNode = "NMToken"
 )
 
+// The kinds of delegation token, by which a process without Kerberos acts as its user.
+const (
+	KindHDFS = "HDFS_DELEGATION_TOKEN"
+	KindRM   = "RM_DELEGATION_TOKEN"
+)
+
 // amSecrets are what the ResourceManager adds for an ApplicationMaster that is to serve HTTPS.
 var amSecrets = []string{
 	"yarn.application.am.keystore", "yarn.application.am.keystore.password",

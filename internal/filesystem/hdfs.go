@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ const maxReplicationWait = time.Minute
 type hdfsFS struct {
 	host        string
 	owner, home string
+	secure      bool
 	replication int
 	blockSize   int64
 	pool        *pool
@@ -123,6 +125,12 @@ func (h *hdfsFS) WriteFile(ctx context.Context, name string, replication int, fi
 		}
 		file, err := s.CreateFile(name, cmp.Or(replication, h.replication), h.blockSize, fileMode)
 		if err != nil {
+			if !s.usable() {
+				return err
+			}
+			if folder, statErr := s.Stat(path.Dir(name)); statErr == nil {
+				return cmp.Or(h.checkZone(folder), err)
+			}
 			return err
 		}
 		created = true
@@ -186,7 +194,7 @@ func (h *hdfsFS) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if info.IsDir() {
 		return nil, h.explain("open", name, syscall.EISDIR)
 	}
-	if err := checkReplicated(info); err != nil {
+	if err := cmp.Or(checkReplicated(info), h.checkZone(info)); err != nil {
 		return nil, h.explain("open", name, err)
 	}
 	s, giveBack, err := h.pool.borrow(ctx)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 // A pool lends sessions with the active NameNode of one file system.
 type pool struct {
 	addresses []string
+	auth      hadooprpc.Auth
 	options   hdfs.ClientOptions
 	maxWait   time.Duration
 	life      context.Context
@@ -33,8 +36,8 @@ type pool struct {
 	active int // the address that answered last
 }
 
-func newPool(addresses []string, options hdfs.ClientOptions, maxWait time.Duration) *pool {
-	p := &pool{addresses: addresses, options: options, maxWait: maxWait}
+func newPool(addresses []string, auth hadooprpc.Auth, options hdfs.ClientOptions, maxWait time.Duration) *pool {
+	p := &pool{addresses: addresses, auth: auth, options: options, maxWait: maxWait}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -109,9 +112,9 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 	p.mu.Unlock()
 
 	var (
-		tries   sync.WaitGroup
-		found   *session
-		reasons = make([]string, len(p.addresses))
+		tries    sync.WaitGroup
+		found    *session
+		failures = make([]error, len(p.addresses))
 	)
 	for n := range p.addresses {
 		i := (first + n) % len(p.addresses)
@@ -119,7 +122,7 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 		tries.Go(func() {
 			s, err := p.keepTrying(search, p.addresses[i], sync.OnceFunc(func() { close(refused) }))
 			if err != nil {
-				reasons[i] = fmt.Sprintf("%s: %s", p.addresses[i], unreachableReason(err))
+				failures[i] = err
 				return
 			}
 			cancel()
@@ -146,6 +149,13 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 	case p.life.Err() != nil:
 		return nil, errClosed
 	}
+	reasons := make([]string, len(failures))
+	for i, err := range failures {
+		if hadooprpc.Lasts(err) {
+			return nil, fmt.Errorf("the NameNode at %s: %w", p.addresses[i], err)
+		}
+		reasons[i] = fmt.Sprintf("%s: %s", p.addresses[i], unreachableReason(err))
+	}
 	return nil, fmt.Errorf("cannot reach an active NameNode (%s); check that HDFS is running at that address", strings.Join(reasons, "; "))
 }
 
@@ -153,7 +163,7 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 func (p *pool) keepTrying(ctx context.Context, address string, refused func()) (*session, error) {
 	last := fmt.Errorf("no answer in %v", p.maxWait)
 	for delay := firstPause; ctx.Err() == nil; delay = min(2*delay, lastPause) {
-		s, err := openSession(ctx, p.life, address, p.options)
+		s, err := openSession(ctx, p.life, address, p.auth, p.options)
 		if err == nil {
 			return s, nil
 		}
@@ -161,7 +171,7 @@ func (p *pool) keepTrying(ctx context.Context, address string, refused func()) (
 		if ctx.Err() == nil {
 			last = err
 		}
-		if errors.Is(err, errNotRPC) {
+		if hadooprpc.Lasts(err) {
 			break
 		}
 		pause(ctx, delay)

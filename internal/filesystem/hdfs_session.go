@@ -2,13 +2,13 @@ package filesystem
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"net"
 	"sync/atomic"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
 )
 
 const (
@@ -16,11 +16,9 @@ const (
 	// maxSilence is how long a daemon that has answered before may keep us waiting.
 	// It spans two of the heartbeats that an idle DataNode pipeline carries.
 	maxSilence = 70 * time.Second
-	// maxReply is Hadoop's default for ipc.maximum.response.length.
-	maxReply = 128 << 20
-)
 
-var errNotRPC = errors.New("the reply is not Hadoop RPC; check that this is the NameNode's RPC port and not its web port")
+	nameNodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
+)
 
 // A session is one of the library's clients, tied to one connection to one
 // NameNode, and used by one operation at a time. The library takes no context,
@@ -37,7 +35,7 @@ type session struct {
 }
 
 // openSession returns once the NameNode has shown that it is the active one. The session ends with life.
-func openSession(ctx, life context.Context, address string, options hdfs.ClientOptions) (*session, error) {
+func openSession(ctx, life context.Context, address string, auth hadooprpc.Auth, options hdfs.ClientOptions) (*session, error) {
 	s := &session{address: address}
 	s.life, s.cut = context.WithCancel(life)
 	defer context.AfterFunc(ctx, s.cut)()
@@ -46,6 +44,9 @@ func openSession(ctx, life context.Context, address string, options hdfs.ClientO
 	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return s.dial(address) }
 	// The library flattens the errors of its own dialling into text.
 	conn, err := s.dial(address)
+	if err == nil {
+		conn, err = hadooprpc.Tunnel(s.life, conn, address, nameNodeProtocol, auth)
+	}
 	if err != nil {
 		s.cut()
 		return nil, err
@@ -103,21 +104,7 @@ func (c *boundedConn) Close() error {
 
 type nameNodeConn struct {
 	net.Conn
-	lost    *atomic.Bool
-	checked bool
-}
-
-// Read checks the length of the first reply, since the library allocates whatever a peer claims.
-func (c *nameNodeConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if !c.checked && n > 0 {
-		c.checked = true
-		var length [4]byte
-		if copy(length[:], p[:n]); binary.BigEndian.Uint32(length[:]) > maxReply {
-			return 0, errNotRPC
-		}
-	}
-	return n, err
+	lost *atomic.Bool
 }
 
 func (c *nameNodeConn) Close() error {

@@ -12,7 +12,10 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/bobbin/bobbin/internal/credentials"
+	"github.com/bobbin/bobbin/internal/hadooprpc"
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/login"
 )
 
 const defaultNameNodePort = "8020"
@@ -47,60 +50,80 @@ func nameNodes(config *site.Config, root url.URL) ([]string, error) {
 	return []string{net.JoinHostPort(service, cmp.Or(root.Port(), defaultNameNodePort))}, nil
 }
 
-func newHDFS(config *site.Config, options Options, host string, addresses []string) (*hdfsFS, error) {
-	client, err := clientOptions(config, options.User)
+// nameNodeService says how to log in to the NameNodes behind root's host.
+func nameNodeService(config *site.Config, root url.URL) (hadooprpc.Service, error) {
+	security, err := config.HDFSSecurity()
+	ids, idsErr := config.List("dfs.ha.namenodes." + root.Hostname())
+	service := hadooprpc.Service{
+		Server: security.Server, PrincipalKey: "dfs.namenode.kerberos.principal", Protection: security.Protection, TokenKind: credentials.KindHDFS,
+	}
+	if len(ids) > 0 {
+		service.TokenName = "ha-hdfs:" + root.Hostname()
+	}
+	return service, cmp.Or(err, idsErr)
+}
+
+func (o Options) login(config *site.Config) (who *login.Login, err error) {
+	if o.Login != nil {
+		return o.Login, nil
+	}
+	if o.User == "" {
+		if o.User, err = CurrentUser(); err != nil {
+			return nil, err
+		}
+	}
+	return config.Login(login.Options{User: o.User})
+}
+
+func newHDFS(config *site.Config, options Options, root url.URL, addresses []string) (*hdfsFS, error) {
+	who, err := options.login(config)
 	if err != nil {
 		return nil, err
 	}
+	service, serviceErr := nameNodeService(config, root)
+	client, clientErr := clientOptions(config, who)
 	homes, homesErr := config.Trimmed("dfs.user.home.dir.prefix")
 	replication, replicationErr := config.Int("dfs.replication", 0)
 	blockSize, blockSizeErr := blockSize(config)
-	if err := cmp.Or(homesErr, replicationErr, blockSizeErr); err != nil {
+	if err := cmp.Or(serviceErr, clientErr, homesErr, replicationErr, blockSizeErr); err != nil {
 		return nil, err
 	}
 	owner, _, _ := strings.Cut(client.User, "@") // the NameNode drops a realm
 	return &hdfsFS{
-		host:        host,
+		host:        root.Host,
+		secure:      who.Method() != login.Simple,
 		owner:       owner,
 		home:        path.Join("/", homes, owner),
 		replication: replication,
 		blockSize:   blockSize,
-		pool:        newPool(addresses, client, options.MaxWait),
+		pool:        newPool(addresses, hadooprpc.LoginAuth(who, service), client, options.MaxWait),
 	}, nil
 }
 
-func clientOptions(config *site.Config, user string) (hdfs.ClientOptions, error) {
-	const authKey, protectionKey = "hadoop.security.authentication", "dfs.data.transfer.protection"
-	auth, authErr := config.Trimmed(authKey)
+// clientOptions give the library no credentials, as a session logs in beneath it.
+func clientOptions(config *site.Config, who *login.Login) (hdfs.ClientOptions, error) {
+	const protectionKey = "dfs.data.transfer.protection"
 	levels, err := config.List(protectionKey)
-	if err := cmp.Or(authErr, err); err != nil {
+	if err != nil {
 		return hdfs.ClientOptions{}, err
 	}
-	if strings.EqualFold(auth, "kerberos") {
-		return hdfs.ClientOptions{}, config.Errorf(authKey, "is kerberos, which is not supported for HDFS; use Spark's own spark-submit")
-	}
-	if user == "" {
-		if user, err = CurrentUser(); err != nil {
-			return hdfs.ClientOptions{}, err
+	known := []string{hdfs.DataTransferProtectionAuthentication, hdfs.DataTransferProtectionIntegrity, hdfs.DataTransferProtectionPrivacy}
+	for i, level := range levels {
+		if levels[i] = strings.ToLower(level); !slices.Contains(known, levels[i]) {
+			return hdfs.ClientOptions{}, config.Errorf(protectionKey, "has %q; the choices are %s", level, strings.Join(known, ", "))
 		}
 	}
 	options := hdfs.ClientOptions{
-		User:                               user,
-		UseDatanodeHostname:                config.Bool("dfs.client.use.datanode.hostname", false),
-		DatanodeRecovery:                   true,
-		SkipSaslForPrivilegedDatanodePorts: true,
+		User:                who.User(),
+		UseDatanodeHostname: config.Bool("dfs.client.use.datanode.hostname", false),
+		DatanodeRecovery:    true,
 	}
-	// The library takes one level, so it gets the strongest. That is also the last in the alphabet.
-	known := []string{hdfs.DataTransferProtectionAuthentication, hdfs.DataTransferProtectionIntegrity, hdfs.DataTransferProtectionPrivacy}
-	for _, level := range levels {
-		if !slices.Contains(known, strings.ToLower(level)) {
-			return hdfs.ClientOptions{}, config.Errorf(protectionKey, "has %q; the choices are %s", level, strings.Join(known, ", "))
-		}
-		options.DataTransferProtection = max(options.DataTransferProtection, strings.ToLower(level))
-	}
-	if config.Bool("dfs.encrypt.data.transfer", false) {
+	switch {
+	case config.Bool("dfs.encrypt.data.transfer", false):
 		options.DataTransferProtection = hdfs.DataTransferProtectionPrivacy
-		options.SkipSaslForPrivilegedDatanodePorts = false
+	case len(levels) > 0 && who.Method() != login.Simple: // without Kerberos, DataNodes ignore the setting
+		// The library takes the DataNode's first choice unless it is below this. The weakest is the first in the alphabet.
+		options.DataTransferProtection, options.SkipSaslForPrivilegedDatanodePorts = slices.Min(levels), true
 	}
 	return options, nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/login"
 )
 
 // DefaultMaxWait suits a person at a terminal. It does not outlast a NameNode's restart.
@@ -24,6 +25,8 @@ const DefaultMaxWait = 5 * time.Second
 type Options struct {
 	// User is who acts on HDFS. Empty means CurrentUser.
 	User string
+	// Login, if set, stands in place of User. Without it, a site with Kerberos means the ticket cache.
+	Login *login.Login
 	// MaxWait is how long an operation looks for a NameNode that will serve it. Zero means DefaultMaxWait.
 	MaxWait time.Duration
 }
@@ -162,7 +165,7 @@ func (s *Set) cluster(root url.URL) (*hdfsFS, error) {
 		return nil, errClosed
 	}
 	if s.clusters[key] == nil {
-		cluster, err := newHDFS(s.config, s.options, root.Host, addresses)
+		cluster, err := newHDFS(s.config, s.options, root, addresses)
 		if err != nil {
 			return nil, err
 		}

@@ -1,10 +1,13 @@
 package hadooprpc
 
 import (
+	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/bobbin/bobbin/login"
 	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -12,16 +15,24 @@ import (
 const (
 	tokenMethod     = "TOKEN"
 	digestMechanism = "DIGEST-MD5"
+	kerberosMethod  = "KERBEROS"
+	gssapiMechanism = "GSSAPI"
+	simpleMethod    = "SIMPLE"
 )
 
 // Auth is how a client proves who it is.
 type Auth struct {
 	// user goes into the connection's context. A token names its own user, and a server refuses any other.
-	user string
+	user *hadooppb.ConnectionContext_User
+	// fallback, if set, is the user to state to a server that has no security.
+	fallback *hadooppb.ConnectionContext_User
 	// method is Hadoop's name for the SASL method to pick among the server's offers, or empty for no SASL.
 	method string
-	begin  func(*hadooppb.Sasl_Offer) (mechanism, error)
+	begin  beginning
 }
+
+// beginning takes up the offer of the server at address.
+type beginning func(ctx context.Context, address string, offer *hadooppb.Sasl_Offer) (mechanism, error)
 
 // mechanism is the client's side of one SASL exchange.
 type mechanism interface {
@@ -31,9 +42,6 @@ type mechanism interface {
 	conclude(outcome []byte) (securityLayer, error)
 }
 
-// SimpleAuth states a user's name without proof, which is all that a cluster without Kerberos asks of a submitter.
-func SimpleAuth(user string) Auth { return Auth{user: user} }
-
 // TokenAuth logs in with a token. Protection holds the acceptable values of
 // hadoop.rpc.protection, best first; none means "authentication".
 func TokenAuth(token yarn.Token, protection []string) Auth {
@@ -41,10 +49,9 @@ func TokenAuth(token yarn.Token, protection []string) Auth {
 }
 
 func tokenAuth(token yarn.Token, protection []string, nonce func() string) Auth {
-	return Auth{method: tokenMethod, begin: func(offer *hadooppb.Sasl_Offer) (mechanism, error) {
+	return Auth{method: tokenMethod, begin: func(_ context.Context, _ string, offer *hadooppb.Sasl_Offer) (mechanism, error) {
 		if offer.GetMechanism() != digestMechanism {
-			return nil, permanent("the server checks tokens with %q, and only %s is supported; see hadoop.security.sasl.mechanism",
-				offer.GetMechanism(), digestMechanism)
+			return nil, unknownMechanism("tokens", offer, digestMechanism)
 		}
 		qops, err := parseProtection(protection)
 		if err != nil {
@@ -58,6 +65,14 @@ func tokenAuth(token yarn.Token, protection []string, nonce func() string) Auth 
 			clientNonce: nonce(),
 		}}, nil
 	}}
+}
+
+func unknownMechanism(proofs string, offer *hadooppb.Sasl_Offer, known string) error {
+	return &login.Error{
+		Problem:     fmt.Sprintf("the server checks %s with %q, and only %s is supported", proofs, offer.GetMechanism(), known),
+		Fix:         "see hadoop.security.sasl.mechanism",
+		Unsupported: true,
+	}
 }
 
 // SASL's qualities of protection.
@@ -86,6 +101,16 @@ func parseProtection(values []string) ([]string, error) {
 		parsed[i] = qops[known]
 	}
 	return parsed, nil
+}
+
+// chooseProtection returns the first accepted quality of protection that is on offer.
+func chooseProtection(accepted, offered []string) (string, error) {
+	common := slices.IndexFunc(accepted, func(qop string) bool { return slices.Contains(offered, qop) })
+	if common < 0 {
+		return "", permanent("hadoop.rpc.protection is %q here and %q on the server; use the cluster's core-site.xml",
+			describeProtection(accepted), describeProtection(offered))
+	}
+	return accepted[common], nil
 }
 
 // describeProtection gives qualities of protection as a value of hadoop.rpc.protection.

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/bobbin/bobbin/login"
 	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -43,7 +44,7 @@ type network struct {
 func onNetwork(t *testing.T, addresses string, test func(*testing.T, *network, *Client)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &network{peers: map[string]func(net.Conn){}}
-		client := NewClient(Options{Addresses: strings.Fields(addresses), Auth: SimpleAuth("alice"), MaxWait: time.Minute, Advice: "mend it"})
+		client := NewClient(Options{Addresses: strings.Fields(addresses), Auth: LoginAuth(login.Named("alice"), Service{}), MaxWait: time.Minute, Advice: "mend it"})
 		client.pool.dial = n.dial
 		defer client.Close()
 		test(t, n, client)
@@ -174,7 +175,7 @@ func TestAConnectionIsKeptUntilIdle(t *testing.T) {
 		n.wantOpen(t, 0)
 		wantDone(t, client)
 		n.wantHistory(t, "a a", "0/0 1/0 2/0")
-		client.SetAuth(SimpleAuth("bob"))
+		client.SetAuth(LoginAuth(login.Named("bob"), Service{}))
 		n.wantOpen(t, 0)
 	})
 }
@@ -366,16 +367,16 @@ func loopbackClient(t *testing.T, auth Auth, addresses ...string) *Client {
 func TestAWebServerIsNamed(t *testing.T) {
 	web := httptest.NewServer(http.NotFoundHandler())
 	defer web.Close()
-	for _, auth := range []Auth{SimpleAuth("alice"), TokenAuth(yarn.Token{}, nil)} {
+	for _, auth := range []Auth{LoginAuth(login.Named("alice"), Service{}), TokenAuth(yarn.Token{}, nil)} {
 		_, err := ask(t.Context(), loopbackClient(t, auth, web.Listener.Addr().String()), "")
 		wantOneLine(t, err, "not Hadoop RPC but HTTP")
 	}
 }
 
 func TestBadAddressesAreFinal(t *testing.T) {
-	_, err := ask(t.Context(), loopbackClient(t, SimpleAuth("alice")), "")
+	_, err := ask(t.Context(), loopbackClient(t, LoginAuth(login.Named("alice"), Service{})), "")
 	wantOneLine(t, err, "no address is configured")
-	_, err = ask(t.Context(), loopbackClient(t, SimpleAuth("alice"), "127.0.0.1"), "")
+	_, err = ask(t.Context(), loopbackClient(t, LoginAuth(login.Named("alice"), Service{}), "127.0.0.1"), "")
 	wantOneLine(t, err, "ask at 127.0.0.1: address 127.0.0.1: missing port")
 }
 

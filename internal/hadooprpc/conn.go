@@ -21,14 +21,15 @@ const maxLoginSteps = 8
 type conn struct {
 	socket   net.Conn
 	stream   *stream
+	address  string
 	protocol string
 	clientID []byte
 	// heard is whether the peer has shown, by one well-formed reply, that it is Hadoop.
 	heard bool
 }
 
-func newConn(socket net.Conn, protocol string, clientID []byte) *conn {
-	return &conn{socket: socket, stream: newStream(socket), protocol: protocol, clientID: clientID}
+func newConn(socket net.Conn, address, protocol string, clientID []byte) *conn {
+	return &conn{socket: socket, stream: newStream(socket), address: address, protocol: protocol, clientID: clientID}
 }
 
 func (c *conn) close() { _ = c.socket.Close() }
@@ -43,28 +44,42 @@ func (c *conn) open(ctx context.Context, auth Auth) error {
 	if _, err := c.stream.out.WriteString(preamble); err != nil {
 		return err
 	}
+	user := auth.user
 	if auth.method != "" {
-		if err := c.logIn(auth); err != nil {
+		var err error
+		if user, err = c.negotiate(ctx, auth); err != nil {
 			return err
 		}
 	}
-	connection := &hadooppb.ConnectionContext{Protocol: &c.protocol}
-	if auth.user != "" {
-		connection.User = &hadooppb.ConnectionContext_User{Effective: &auth.user}
-	}
-	return c.stream.queue(callHeader(c.clientID, contextCallID, -1), connection)
+	return c.stream.queue(callHeader(c.clientID, contextCallID, -1), &hadooppb.ConnectionContext{Protocol: &c.protocol, User: user})
 }
 
-func (c *conn) logIn(auth Auth) error {
+// negotiate returns the user for the context. It falls back on SIMPLE only
+// where the site allows it, as that skips the server's proof of who it is.
+func (c *conn) negotiate(ctx context.Context, auth Auth) (*hadooppb.ConnectionContext_User, error) {
 	reply, err := c.exchange(&hadooppb.Sasl{State: hadooppb.Sasl_NEGOTIATE.Enum()})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	offer, err := chooseOffer(reply.GetOffers(), auth.method)
-	if err != nil {
-		return err
+	offers := map[string]*hadooppb.Sasl_Offer{}
+	for _, offer := range slices.Backward(reply.GetOffers()) {
+		offers[offer.GetMethod()] = offer
 	}
-	mechanism, err := auth.begin(offer)
+	switch simple := offers[simpleMethod]; {
+	case auth.fallback != nil && reply.GetState() == hadooppb.Sasl_SUCCESS:
+		return auth.fallback, nil
+	case auth.fallback != nil && simple != nil: // this choice gets no reply
+		return auth.fallback, c.stream.queue(saslCallHeader(), &hadooppb.Sasl{State: hadooppb.Sasl_INITIATE.Enum(), Offers: []*hadooppb.Sasl_Offer{simple}})
+	case offers[auth.method] != nil:
+		return auth.user, c.logIn(ctx, auth, offers[auth.method])
+	case auth.method == kerberosMethod && (simple != nil || len(offers) == 0):
+		return nil, permanent("the server does not use Kerberos; use its cluster's core-site.xml, or set ipc.client.fallback-to-simple-auth-allowed")
+	}
+	return nil, permanent("the server does not offer %s authentication; %s", auth.method, checkPort)
+}
+
+func (c *conn) logIn(ctx context.Context, auth Auth, offer *hadooppb.Sasl_Offer) error {
+	mechanism, err := auth.begin(ctx, c.address, offer)
 	if err != nil {
 		return err
 	}
@@ -79,7 +94,8 @@ func (c *conn) logIn(auth Auth) error {
 			return err
 		}
 		step.Token = append([]byte{}, response...) // must be present even when empty
-		if reply, err = c.exchange(step); err != nil {
+		reply, err := c.exchange(step)
+		if err != nil {
 			return err
 		}
 		if reply.GetState() == hadooppb.Sasl_SUCCESS {
@@ -92,15 +108,6 @@ func (c *conn) logIn(auth Auth) error {
 		challenge, step = reply.GetToken(), &hadooppb.Sasl{State: hadooppb.Sasl_RESPONSE.Enum()}
 	}
 	return fmt.Errorf("the login did not end in %d steps", maxLoginSteps)
-}
-
-// chooseOffer never falls back on SIMPLE: that would skip the server's proof of who it is.
-func chooseOffer(offers []*hadooppb.Sasl_Offer, method string) (*hadooppb.Sasl_Offer, error) {
-	i := slices.IndexFunc(offers, func(offer *hadooppb.Sasl_Offer) bool { return offer.GetMethod() == method })
-	if i < 0 {
-		return nil, permanent("the server does not offer %s authentication; %s", method, checkPort)
-	}
-	return offers[i], nil
 }
 
 func (c *conn) exchange(step *hadooppb.Sasl) (*hadooppb.Sasl, error) {
@@ -123,28 +130,37 @@ func (c *conn) call(ctx context.Context, id, retryCount int32, call Call) error 
 }
 
 func (c *conn) receive(callID int32, reply proto.Message) error {
-	var header hadooppb.ReplyHeader
-	f, err := c.stream.receive()
-	if err == nil {
-		err = f.decode(&header)
-	}
+	header, _, body, err := c.receiveHeader()
 	if err != nil {
-		if !c.heard {
-			return diagnoseStranger(err)
-		}
 		return err
 	}
-	c.heard = true
-
 	// A fatal reply may be about the context or the preamble, and then has another id.
 	fatal := header.GetStatus() == hadooppb.ReplyHeader_FATAL
 	if got := int32(header.GetCallId()); got != callID && !fatal {
 		return fmt.Errorf("got the reply to call %d while waiting for %d", got, callID)
 	}
 	if header.GetStatus() != hadooppb.ReplyHeader_SUCCESS {
-		return &RemoteError{Class: header.GetExceptionClass(), Message: header.GetExceptionMessage(), Fatal: fatal}
+		return remoteError(header)
 	}
-	return f.decode(reply)
+	return body.decode(reply)
+}
+
+// receiveHeader reads a reply. Body is the part of whole that follows the header.
+func (c *conn) receiveHeader() (header *hadooppb.ReplyHeader, whole, body frame, err error) {
+	header = &hadooppb.ReplyHeader{}
+	if whole, err = c.stream.receive(); err == nil {
+		body = whole
+		err = body.decode(header)
+	}
+	if err != nil && !c.heard {
+		err = diagnoseStranger(err)
+	}
+	c.heard = c.heard || err == nil
+	return header, whole, body, err
+}
+
+func remoteError(header *hadooppb.ReplyHeader) error {
+	return &RemoteError{Class: header.GetExceptionClass(), Message: header.GetExceptionMessage(), Fatal: header.GetStatus() == hadooppb.ReplyHeader_FATAL}
 }
 
 // diagnoseStranger explains a failure to read the first reply on a connection.

@@ -67,12 +67,10 @@ func (c *digestClient) respond(challenge []byte) ([]byte, error) {
 	if len(offered) == 0 {
 		offered = []string{qopAuth}
 	}
-	common := slices.IndexFunc(c.qops, func(qop string) bool { return slices.Contains(offered, qop) })
-	if common < 0 {
-		return nil, permanent("hadoop.rpc.protection is %q here and %q on the server; use the cluster's core-site.xml",
-			describeProtection(c.qops), describeProtection(offered))
+	if c.qop, err = chooseProtection(c.qops, offered); err != nil {
+		return nil, err
 	}
-	c.qop, c.serverNonce = c.qops[common], fields["nonce"]
+	c.serverNonce = fields["nonce"]
 
 	response := fmt.Sprintf("charset=utf-8,username=%s,realm=%s,nonce=%s,nc=%s,cnonce=%s,digest-uri=%s,response=%s,qop=%s",
 		quote(c.user), quote(c.realm), quote(c.serverNonce), nonceCount, quote(c.clientNonce), quote(c.uri), c.clientProof(), c.qop)

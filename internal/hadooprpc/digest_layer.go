@@ -52,11 +52,11 @@ func (d digest) direction(name string) direction {
 	return way
 }
 
-func (l *digestLayer) wrap(plain []byte) []byte {
+func (l *digestLayer) wrap(plain []byte) ([]byte, error) {
 	mac, trailer := l.out.sign(plain)
 	body := slices.Concat(plain, mac)
 	l.out.crypt(body)
-	return append(body, trailer...)
+	return append(body, trailer...), nil
 }
 
 // unwrap decrypts in place.

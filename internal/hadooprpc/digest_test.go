@@ -64,9 +64,9 @@ func TestDigestRefusesChallenges(t *testing.T) {
 }
 
 func TestTokenAuthRefusesWhatItCannotDo(t *testing.T) {
-	_, err := TokenAuth(yarn.Token{}, nil).begin(&hadooppb.Sasl_Offer{Mechanism: new("SCRAM-SHA-256")})
+	_, err := TokenAuth(yarn.Token{}, nil).begin(t.Context(), "", &hadooppb.Sasl_Offer{Mechanism: new("SCRAM-SHA-256")})
 	wantOneLine(t, err, `checks tokens with "SCRAM-SHA-256"`)
-	_, err = TokenAuth(yarn.Token{}, []string{"secrecy"}).begin(&hadooppb.Sasl_Offer{Mechanism: new(digestMechanism)})
+	_, err = TokenAuth(yarn.Token{}, []string{"secrecy"}).begin(t.Context(), "", &hadooppb.Sasl_Offer{Mechanism: new(digestMechanism)})
 	wantOneLine(t, err, `hadoop.rpc.protection holds "secrecy"`)
 }
 
@@ -81,7 +81,8 @@ func TestAMessageCannotBeRepeatedOrReflected(t *testing.T) {
 	for _, qop := range qops[1:] {
 		d := digest{qop: qop}
 		client, server := d.layer(clientToServer, serverToClient), d.layer(serverToClient, clientToServer)
-		wrapped := string(client.wrap([]byte("once")))
+		once, _ := client.wrap([]byte("once"))
+		wrapped := string(once)
 		if got, err := server.unwrap([]byte(wrapped)); err != nil || string(got) != "once" {
 			t.Errorf("%s gave %q, %v", qop, got, err)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"strings"
+
+	"github.com/bobbin/bobbin/login"
 )
 
 var (
@@ -80,10 +82,11 @@ const (
 	ClassInvalidRequest  = yarnExceptions + "InvalidApplicationMasterRequestException"
 	ClassNodeNotReady    = yarnExceptions + "NMNotYetReadyException"
 
-	yarnExceptions = "org.apache.hadoop.yarn.exceptions."
+	classAuthorization = "org.apache.hadoop.security.authorize.AuthorizationException"
+	yarnExceptions     = "org.apache.hadoop.yarn.exceptions."
 )
 
-const checkPort = "check the port against yarn-site.xml: the client, scheduler and web addresses all differ"
+const checkPort = "check the port against the site files: each RPC service and web server has its own"
 
 type rule struct {
 	class string
@@ -113,9 +116,11 @@ var rules = []rule{
 	{class: ClassYARN, phrase: "is not handled by this NodeManager", verdict: NotFound},
 	{class: ClassYARN, phrase: "was recently stopped", verdict: NotFound},
 
-	{class: ClassAccessControl, phrase: "KERBEROS]", advice: "the cluster needs a Kerberos login, which is not supported"},
+	{class: ClassAccessControl, phrase: "KERBEROS]", advice: "the cluster needs a Kerberos login; use its core-site.xml, and run kinit"},
 	{class: ClassAccessControl, phrase: "authentication is not enabled", advice: checkPort},
 	{class: ClassNoSuchProtocol, advice: checkPort},
+	{class: classAuthorization, phrase: "impersonate", advice: "the cluster's hadoop.proxyuser settings must allow that"},
+	{class: ClassSASL, phrase: "GSS", advice: "check this machine's clock, and run kinit again; the server's log has the cause"},
 	{class: ClassSASL, advice: "check that the token comes from this cluster"},
 }
 
@@ -142,12 +147,21 @@ func Refused(err error) bool {
 	return ok && !remote.Fatal && !errors.Is(err, ErrUnreachable)
 }
 
+// Lasts reports whether another try, at this server or the next, would meet err again.
+func Lasts(err error) bool {
+	verdict := judge(err)
+	return verdict != Retry && verdict != FailOver
+}
+
 // judge decides about one failed try. Whatever is not known to last is taken for trouble on the network.
 func judge(err error) Verdict {
 	if _, ok := errors.AsType[*RemoteError](err); ok {
 		return VerdictOn(err)
 	}
 	if _, ok := errors.AsType[permanentError](err); ok {
+		return GiveUp
+	}
+	if _, ok := errors.AsType[*login.Error](err); ok {
 		return GiveUp
 	}
 	if _, ok := errors.AsType[*net.AddrError](err); ok {

@@ -49,7 +49,7 @@ func (p *pool) get(ctx context.Context, address string) (*pooledConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(socket, p.protocol, p.clientID)
+	c := newConn(socket, address, p.protocol, p.clientID)
 	if err := c.open(ctx, auth); err != nil {
 		c.close()
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/login"
 	hadooppb "github.com/bobbin/bobbin/proto/hadoop"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -60,7 +61,7 @@ func (t *tape) Close() error                { return nil }
 // replay makes the calls on one connection, and returns what it sent.
 func replay(ctx context.Context, received []byte, protocol string, auth Auth, calls ...Call) ([]byte, error) {
 	socket := &tape{in: bytes.NewReader(received)}
-	c := newConn(socket, protocol, []byte(capturedClientID))
+	c := newConn(socket, "", protocol, []byte(capturedClientID))
 	err := c.open(ctx, auth)
 	for id := 0; id < len(calls) && err == nil; id++ {
 		err = c.call(ctx, int32(id), 0, calls[id])
@@ -89,7 +90,7 @@ func TestReplayOfASimpleClient(t *testing.T) {
 	c := readCapture(t, "simple")
 	var queue hadooppb.QueueReply
 	var application hadooppb.NewApplicationReply
-	sent, err := replay(t.Context(), c.received, clientProtocol, SimpleAuth("alice"),
+	sent, err := replay(t.Context(), c.received, clientProtocol, LoginAuth(login.Named("alice"), Service{}),
 		Call{Method: "getQueueInfo", Request: &hadooppb.QueueRequest{Name: new("nope")}, Reply: &queue},
 		Call{Method: "getNewApplication", Request: &hadooppb.NewApplicationRequest{}, Reply: &application})
 	if err != nil || queue.Queue != nil || application.GetMaxSize().GetMemoryMb() != 8192 {
@@ -100,7 +101,7 @@ func TestReplayOfASimpleClient(t *testing.T) {
 
 func TestReplayOfARefusalUnderAnotherCallID(t *testing.T) {
 	c := readCapture(t, "fatal")
-	sent, err := replay(t.Context(), c.received, clientProtocol, SimpleAuth("alice"),
+	sent, err := replay(t.Context(), c.received, clientProtocol, LoginAuth(login.Named("alice"), Service{}),
 		Call{Method: "getNewApplication", Request: &hadooppb.NewApplicationRequest{}, Reply: &hadooppb.NewApplicationReply{}})
 	if remote, ok := errors.AsType[*RemoteError](err); !ok || !remote.Fatal || Refused(err) {
 		t.Errorf("got %#v", err)

@@ -86,7 +86,7 @@ func (r *run) untilAnswered(ctx context.Context) error {
 		case verdict == Duplicate && r.replyLost:
 			proto.Reset(r.call.Reply)
 			return nil
-		case verdict != Retry && verdict != FailOver:
+		case Lasts(err):
 			return fmt.Errorf("%s at %s: %w", r.call.Method, address, err)
 		case ctx.Err() != nil && errors.Is(err, errSilent):
 			return errInterrupted

@@ -17,7 +17,7 @@ const maxWrapBytes = 65000
 // securityLayer signs or encrypts what follows authentication. Both ends count
 // messages, so each must be handled exactly once and in order.
 type securityLayer interface {
-	wrap(plain []byte) []byte
+	wrap(plain []byte) ([]byte, error)
 	unwrap(wrapped []byte) ([]byte, error)
 }
 
@@ -58,12 +58,20 @@ func (s *stream) queue(messages ...proto.Message) error {
 	if err != nil {
 		return err
 	}
+	return s.queueBytes(encoded)
+}
+
+func (s *stream) queueBytes(encoded []byte) error {
 	if s.layer == nil {
-		_, err = s.out.Write(encoded)
+		_, err := s.out.Write(encoded)
 		return err
 	}
 	for piece := range slices.Chunk(encoded, maxWrapBytes) {
-		wrapped, err := encodeFrame(s.wrapHeader, &hadooppb.Sasl{State: hadooppb.Sasl_WRAP.Enum(), Token: s.layer.wrap(piece)})
+		token, err := s.layer.wrap(piece)
+		if err != nil {
+			return err
+		}
+		wrapped, err := encodeFrame(s.wrapHeader, &hadooppb.Sasl{State: hadooppb.Sasl_WRAP.Enum(), Token: token})
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,10 @@ var defaults = map[string]string{
 	"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.ScriptBasedMapping",
 	"net.topology.script.number.args":       "100",
 
-	"dfs.blocksize":            "134217728",
-	"dfs.replication":          "3",
-	"dfs.user.home.dir.prefix": "/user",
+	"dfs.blocksize": "134217728",
+	"dfs.namenode.kerberos.principal.pattern": "*",
+	"dfs.replication":                         "3",
+	"dfs.user.home.dir.prefix":                "/user",
 
 	"yarn.am.liveness-monitor.expiry-interval-ms": "900000",
 	"yarn.client.nodemanager-connect.max-wait-ms": "180000",

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bobbin/bobbin/login"
 )
 
 // Forever is the wait that a site asks for with -1. It is short enough to add to a time.
@@ -21,6 +23,9 @@ type YARN struct {
 	// Protection lists the accepted levels, of "authentication", "integrity" and "privacy".
 	Protection []string
 	Kerberos   bool
+	// Server says how a login knows the ResourceManager. Renewer is its principal, for the tokens that it is to renew.
+	Server  login.Server
+	Renewer string
 	// MaxWait and NodeMaxWait are how long to keep trying a ResourceManager and a NodeManager.
 	MaxWait, NodeMaxWait time.Duration
 	// AMExpiry is the silence after which an ApplicationMaster counts as dead.
@@ -48,7 +53,8 @@ func (c *Config) YARN() (YARN, error) {
 		ClientAddresses:    r.rpcAddresses("address", "8032", ids),
 		SchedulerAddresses: r.rpcAddresses("scheduler.address", "8030", ids),
 		Protection:         r.protection(),
-		Kerberos:           r.choice("hadoop.security.authentication", "simple", "kerberos") == "kerberos",
+		Kerberos:           r.kerberos(),
+		Server:             r.server(rmPrefix + "principal"),
 		MaxWait:            r.wait(rmPrefix + "connect.max-wait.ms"),
 		NodeMaxWait:        r.wait("yarn.client.nodemanager-connect.max-wait-ms"),
 		AMExpiry:           r.wait("yarn.am.liveness-monitor.expiry-interval-ms"),
@@ -60,6 +66,7 @@ func (c *Config) YARN() (YARN, error) {
 		TopologyTable:      r.text("net.topology.table.file.name"),
 		TopologyBatch:      r.count("net.topology.script.number.args", 0),
 	}
+	y.Renewer = r.renewer(y.Server.Principal, ids, y.ClientAddresses)
 	y.GlobalMaxAttempts = r.count(rmPrefix+"am.global.max-attempts", y.MaxAttempts)
 
 	webKey, webPort := "webapp.address", "8088"

@@ -9,14 +9,15 @@ import "time"
 const (
 	ClientProtocol = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
 
-	NewApplication = "getNewApplication"
-	Submit         = "submitApplication"
-	Report         = "getApplicationReport"
-	List           = "getApplications"
-	Kill           = "forceKillApplication"
-	Attempts       = "getApplicationAttempts"
-	Nodes          = "getClusterNodes"
-	Queue          = "getQueueInfo"
+	NewApplication  = "getNewApplication"
+	Submit          = "submitApplication"
+	Report          = "getApplicationReport"
+	List            = "getApplications"
+	Kill            = "forceKillApplication"
+	Attempts        = "getApplicationAttempts"
+	Nodes           = "getClusterNodes"
+	Queue           = "getQueueInfo"
+	DelegationToken = "getDelegationToken"
 )
 
 // The protocol between an ApplicationMaster and the ResourceManager, and its methods.

@@ -765,11 +765,99 @@ func (x *QueueReply) GetQueue() *Queue {
 	return nil
 }
 
+type DelegationTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Renewer       *string                `protobuf:"bytes,1,req,name=renewer" json:"renewer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DelegationTokenRequest) Reset() {
+	*x = DelegationTokenRequest{}
+	mi := &file_proto_hadoop_client_protocol_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DelegationTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DelegationTokenRequest) ProtoMessage() {}
+
+func (x *DelegationTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_hadoop_client_protocol_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DelegationTokenRequest.ProtoReflect.Descriptor instead.
+func (*DelegationTokenRequest) Descriptor() ([]byte, []int) {
+	return file_proto_hadoop_client_protocol_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DelegationTokenRequest) GetRenewer() string {
+	if x != nil && x.Renewer != nil {
+		return *x.Renewer
+	}
+	return ""
+}
+
+type DelegationTokenReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         *Token                 `protobuf:"bytes,1,opt,name=token" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DelegationTokenReply) Reset() {
+	*x = DelegationTokenReply{}
+	mi := &file_proto_hadoop_client_protocol_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DelegationTokenReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DelegationTokenReply) ProtoMessage() {}
+
+func (x *DelegationTokenReply) ProtoReflect() protoreflect.Message {
+	mi := &file_proto_hadoop_client_protocol_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DelegationTokenReply.ProtoReflect.Descriptor instead.
+func (*DelegationTokenReply) Descriptor() ([]byte, []int) {
+	return file_proto_hadoop_client_protocol_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DelegationTokenReply) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
 var File_proto_hadoop_client_protocol_proto protoreflect.FileDescriptor
 
 const file_proto_hadoop_client_protocol_proto_rawDesc = "" +
 	"\n" +
-	"\"proto/hadoop/client_protocol.proto\x12\rbobbin.hadoop\x1a\x17proto/hadoop/yarn.proto\"\x17\n" +
+	"\"proto/hadoop/client_protocol.proto\x12\rbobbin.hadoop\x1a\x1bproto/hadoop/security.proto\x1a\x17proto/hadoop/yarn.proto\"\x17\n" +
 	"\x15NewApplicationRequest\"w\n" +
 	"\x13NewApplicationReply\x12,\n" +
 	"\x02id\x18\x01 \x01(\v2\x1c.bobbin.hadoop.ApplicationIDR\x02id\x122\n" +
@@ -811,7 +899,11 @@ const file_proto_hadoop_client_protocol_proto_rawDesc = "" +
 	"\trecursive\x18\x04 \x01(\bR\trecursive\"8\n" +
 	"\n" +
 	"QueueReply\x12*\n" +
-	"\x05queue\x18\x01 \x01(\v2\x14.bobbin.hadoop.QueueR\x05queueB7Z5github.com/bobbin/bobbin/proto/hadoop;hadooppb"
+	"\x05queue\x18\x01 \x01(\v2\x14.bobbin.hadoop.QueueR\x05queue\"2\n" +
+	"\x16DelegationTokenRequest\x12\x18\n" +
+	"\arenewer\x18\x01 \x02(\tR\arenewer\"B\n" +
+	"\x14DelegationTokenReply\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.bobbin.hadoop.TokenR\x05tokenB7Z5github.com/bobbin/bobbin/proto/hadoop;hadooppb"
 
 var (
 	file_proto_hadoop_client_protocol_proto_rawDescOnce sync.Once
@@ -825,53 +917,57 @@ func file_proto_hadoop_client_protocol_proto_rawDescGZIP() []byte {
 	return file_proto_hadoop_client_protocol_proto_rawDescData
 }
 
-var file_proto_hadoop_client_protocol_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_proto_hadoop_client_protocol_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_proto_hadoop_client_protocol_proto_goTypes = []any{
-	(*NewApplicationRequest)(nil), // 0: bobbin.hadoop.NewApplicationRequest
-	(*NewApplicationReply)(nil),   // 1: bobbin.hadoop.NewApplicationReply
-	(*SubmitRequest)(nil),         // 2: bobbin.hadoop.SubmitRequest
-	(*SubmitReply)(nil),           // 3: bobbin.hadoop.SubmitReply
-	(*ReportRequest)(nil),         // 4: bobbin.hadoop.ReportRequest
-	(*ReportReply)(nil),           // 5: bobbin.hadoop.ReportReply
-	(*ListRequest)(nil),           // 6: bobbin.hadoop.ListRequest
-	(*ListReply)(nil),             // 7: bobbin.hadoop.ListReply
-	(*KillRequest)(nil),           // 8: bobbin.hadoop.KillRequest
-	(*KillReply)(nil),             // 9: bobbin.hadoop.KillReply
-	(*AttemptsRequest)(nil),       // 10: bobbin.hadoop.AttemptsRequest
-	(*AttemptsReply)(nil),         // 11: bobbin.hadoop.AttemptsReply
-	(*NodesRequest)(nil),          // 12: bobbin.hadoop.NodesRequest
-	(*NodesReply)(nil),            // 13: bobbin.hadoop.NodesReply
-	(*QueueRequest)(nil),          // 14: bobbin.hadoop.QueueRequest
-	(*QueueReply)(nil),            // 15: bobbin.hadoop.QueueReply
-	(*ApplicationID)(nil),         // 16: bobbin.hadoop.ApplicationID
-	(*Resource)(nil),              // 17: bobbin.hadoop.Resource
-	(*Submission)(nil),            // 18: bobbin.hadoop.Submission
-	(*ApplicationReport)(nil),     // 19: bobbin.hadoop.ApplicationReport
-	(ApplicationState)(0),         // 20: bobbin.hadoop.ApplicationState
-	(*AttemptReport)(nil),         // 21: bobbin.hadoop.AttemptReport
-	(NodeState)(0),                // 22: bobbin.hadoop.NodeState
-	(*NodeReport)(nil),            // 23: bobbin.hadoop.NodeReport
-	(*Queue)(nil),                 // 24: bobbin.hadoop.Queue
+	(*NewApplicationRequest)(nil),  // 0: bobbin.hadoop.NewApplicationRequest
+	(*NewApplicationReply)(nil),    // 1: bobbin.hadoop.NewApplicationReply
+	(*SubmitRequest)(nil),          // 2: bobbin.hadoop.SubmitRequest
+	(*SubmitReply)(nil),            // 3: bobbin.hadoop.SubmitReply
+	(*ReportRequest)(nil),          // 4: bobbin.hadoop.ReportRequest
+	(*ReportReply)(nil),            // 5: bobbin.hadoop.ReportReply
+	(*ListRequest)(nil),            // 6: bobbin.hadoop.ListRequest
+	(*ListReply)(nil),              // 7: bobbin.hadoop.ListReply
+	(*KillRequest)(nil),            // 8: bobbin.hadoop.KillRequest
+	(*KillReply)(nil),              // 9: bobbin.hadoop.KillReply
+	(*AttemptsRequest)(nil),        // 10: bobbin.hadoop.AttemptsRequest
+	(*AttemptsReply)(nil),          // 11: bobbin.hadoop.AttemptsReply
+	(*NodesRequest)(nil),           // 12: bobbin.hadoop.NodesRequest
+	(*NodesReply)(nil),             // 13: bobbin.hadoop.NodesReply
+	(*QueueRequest)(nil),           // 14: bobbin.hadoop.QueueRequest
+	(*QueueReply)(nil),             // 15: bobbin.hadoop.QueueReply
+	(*DelegationTokenRequest)(nil), // 16: bobbin.hadoop.DelegationTokenRequest
+	(*DelegationTokenReply)(nil),   // 17: bobbin.hadoop.DelegationTokenReply
+	(*ApplicationID)(nil),          // 18: bobbin.hadoop.ApplicationID
+	(*Resource)(nil),               // 19: bobbin.hadoop.Resource
+	(*Submission)(nil),             // 20: bobbin.hadoop.Submission
+	(*ApplicationReport)(nil),      // 21: bobbin.hadoop.ApplicationReport
+	(ApplicationState)(0),          // 22: bobbin.hadoop.ApplicationState
+	(*AttemptReport)(nil),          // 23: bobbin.hadoop.AttemptReport
+	(NodeState)(0),                 // 24: bobbin.hadoop.NodeState
+	(*NodeReport)(nil),             // 25: bobbin.hadoop.NodeReport
+	(*Queue)(nil),                  // 26: bobbin.hadoop.Queue
+	(*Token)(nil),                  // 27: bobbin.hadoop.Token
 }
 var file_proto_hadoop_client_protocol_proto_depIdxs = []int32{
-	16, // 0: bobbin.hadoop.NewApplicationReply.id:type_name -> bobbin.hadoop.ApplicationID
-	17, // 1: bobbin.hadoop.NewApplicationReply.max_size:type_name -> bobbin.hadoop.Resource
-	18, // 2: bobbin.hadoop.SubmitRequest.submission:type_name -> bobbin.hadoop.Submission
-	16, // 3: bobbin.hadoop.ReportRequest.id:type_name -> bobbin.hadoop.ApplicationID
-	19, // 4: bobbin.hadoop.ReportReply.report:type_name -> bobbin.hadoop.ApplicationReport
-	20, // 5: bobbin.hadoop.ListRequest.states:type_name -> bobbin.hadoop.ApplicationState
-	19, // 6: bobbin.hadoop.ListReply.reports:type_name -> bobbin.hadoop.ApplicationReport
-	16, // 7: bobbin.hadoop.KillRequest.id:type_name -> bobbin.hadoop.ApplicationID
-	16, // 8: bobbin.hadoop.AttemptsRequest.id:type_name -> bobbin.hadoop.ApplicationID
-	21, // 9: bobbin.hadoop.AttemptsReply.reports:type_name -> bobbin.hadoop.AttemptReport
-	22, // 10: bobbin.hadoop.NodesRequest.states:type_name -> bobbin.hadoop.NodeState
-	23, // 11: bobbin.hadoop.NodesReply.reports:type_name -> bobbin.hadoop.NodeReport
-	24, // 12: bobbin.hadoop.QueueReply.queue:type_name -> bobbin.hadoop.Queue
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 0: bobbin.hadoop.NewApplicationReply.id:type_name -> bobbin.hadoop.ApplicationID
+	19, // 1: bobbin.hadoop.NewApplicationReply.max_size:type_name -> bobbin.hadoop.Resource
+	20, // 2: bobbin.hadoop.SubmitRequest.submission:type_name -> bobbin.hadoop.Submission
+	18, // 3: bobbin.hadoop.ReportRequest.id:type_name -> bobbin.hadoop.ApplicationID
+	21, // 4: bobbin.hadoop.ReportReply.report:type_name -> bobbin.hadoop.ApplicationReport
+	22, // 5: bobbin.hadoop.ListRequest.states:type_name -> bobbin.hadoop.ApplicationState
+	21, // 6: bobbin.hadoop.ListReply.reports:type_name -> bobbin.hadoop.ApplicationReport
+	18, // 7: bobbin.hadoop.KillRequest.id:type_name -> bobbin.hadoop.ApplicationID
+	18, // 8: bobbin.hadoop.AttemptsRequest.id:type_name -> bobbin.hadoop.ApplicationID
+	23, // 9: bobbin.hadoop.AttemptsReply.reports:type_name -> bobbin.hadoop.AttemptReport
+	24, // 10: bobbin.hadoop.NodesRequest.states:type_name -> bobbin.hadoop.NodeState
+	25, // 11: bobbin.hadoop.NodesReply.reports:type_name -> bobbin.hadoop.NodeReport
+	26, // 12: bobbin.hadoop.QueueReply.queue:type_name -> bobbin.hadoop.Queue
+	27, // 13: bobbin.hadoop.DelegationTokenReply.token:type_name -> bobbin.hadoop.Token
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_proto_hadoop_client_protocol_proto_init() }
@@ -879,6 +975,7 @@ func file_proto_hadoop_client_protocol_proto_init() {
 	if File_proto_hadoop_client_protocol_proto != nil {
 		return
 	}
+	file_proto_hadoop_security_proto_init()
 	file_proto_hadoop_yarn_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -886,7 +983,7 @@ func file_proto_hadoop_client_protocol_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_proto_hadoop_client_protocol_proto_rawDesc), len(file_proto_hadoop_client_protocol_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -584,8 +584,10 @@ func (x *Sasl) GetOffers() []*Sasl_Offer {
 }
 
 type ConnectionContext_User struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Effective     *string                `protobuf:"bytes,1,opt,name=effective" json:"effective,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Effective *string                `protobuf:"bytes,1,opt,name=effective" json:"effective,omitempty"`
+	// Real is who acts for the effective user, where no login has said so.
+	Real          *string `protobuf:"bytes,2,opt,name=real" json:"real,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -623,6 +625,13 @@ func (*ConnectionContext_User) Descriptor() ([]byte, []int) {
 func (x *ConnectionContext_User) GetEffective() string {
 	if x != nil && x.Effective != nil {
 		return *x.Effective
+	}
+	return ""
+}
+
+func (x *ConnectionContext_User) GetReal() string {
+	if x != nil && x.Real != nil {
+		return *x.Real
 	}
 	return ""
 }
@@ -733,12 +742,13 @@ const file_proto_hadoop_rpc_proto_rawDesc = "" +
 	"\x06Status\x12\v\n" +
 	"\aSUCCESS\x10\x00\x12\t\n" +
 	"\x05ERROR\x10\x01\x12\t\n" +
-	"\x05FATAL\x10\x02\"\x90\x01\n" +
+	"\x05FATAL\x10\x02\"\xa4\x01\n" +
 	"\x11ConnectionContext\x129\n" +
 	"\x04user\x18\x02 \x01(\v2%.bobbin.hadoop.ConnectionContext.UserR\x04user\x12\x1a\n" +
-	"\bprotocol\x18\x03 \x01(\tR\bprotocol\x1a$\n" +
+	"\bprotocol\x18\x03 \x01(\tR\bprotocol\x1a8\n" +
 	"\x04User\x12\x1c\n" +
-	"\teffective\x18\x01 \x01(\tR\teffective\"\xf1\x02\n" +
+	"\teffective\x18\x01 \x01(\tR\teffective\x12\x12\n" +
+	"\x04real\x18\x02 \x01(\tR\x04real\"\xf1\x02\n" +
 	"\x04Sasl\x12/\n" +
 	"\x05state\x18\x02 \x02(\x0e2\x19.bobbin.hadoop.Sasl.StateR\x05state\x12\x14\n" +
 	"\x05token\x18\x03 \x01(\fR\x05token\x121\n" +

@@ -1,0 +1,39 @@
+// Package kerberos gets tickets from a ticket cache or a keytab, and speaks
+// GSS-API with them. The messages and the cryptography are gokrb5's. Its client
+// is not used: that takes no context, allocates whatever a KDC or a cache
+// claims, and refuses the krb5.conf that common Linux releases ship.
+package kerberos
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error is a failure that another try would meet again.
+type Error struct {
+	Problem, Fix string
+	// Unsupported says that the set-up is lawful, and beyond this package.
+	Unsupported bool
+}
+
+func (e *Error) Error() string { return e.Problem + "; " + e.Fix }
+
+func failure(fix, format string, args ...any) error {
+	return &Error{Problem: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+func unsupported(fix, format string, args ...any) error {
+	return &Error{Problem: fmt.Sprintf(format, args...), Fix: fix, Unsupported: true}
+}
+
+var errMalformed = errors.New("malformed Kerberos message")
+
+// decoding runs code of gokrb5 on bytes from elsewhere. It slices without looking at lengths.
+func decoding(decode func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errMalformed
+		}
+	}()
+	return decode()
+}
