@@ -57,12 +57,15 @@ type Job struct {
 	AttemptLimit am.AttemptLimit
 	Policy       am.Policy
 
+	// Roles is nil for a job that has none.
+	Roles Roles
+
 	// Driver is called once. If refusal is set, the job must not start, and the driver is to fail with it.
 	Driver func(refusal error) am.Driver
-	// Plan, Verdict and CleanUp are as in am.Options.
-	Plan    func(context.Context, *filesystem.Set, am.Ready) (am.Plan, error)
-	Verdict func(am.Result) am.Verdict
-	CleanUp func(context.Context, *filesystem.Set) error
+	// Plan, Verdict, Conclude and CleanUp are as in am.Options. Conclude may be nil.
+	Plan              func(context.Context, *filesystem.Set, am.Ready) (am.Plan, error)
+	Verdict           func(am.Result) am.Verdict
+	Conclude, CleanUp func(context.Context, *filesystem.Set) error
 }
 
 func (j Job) staged() bool { return j.StagingDir.Path != "" }
@@ -80,13 +83,14 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 	defer func() { _ = a.fileSystems.Close() }()
 	supervisor := a.supervise(ctx)
 	defer supervisor.finish(ctx)
+	supervisor.monitor.show(job.Roles)
 
 	// The ResourceManager would cut off the start, which holds the exit code and the cause.
 	if room := job.YARN.DiagnosticsLimit - diagnosticsMargin; job.Policy.DiagnosticsLimit == 0 || job.Policy.DiagnosticsLimit > room {
 		job.Policy.DiagnosticsLimit = room
 	}
 
-	return am.Run(ctx, am.Options{
+	return am.Run(ctx, supervisor.guardEnding(am.Options{
 		Driver: job.Driver(supervisor.claimRun(ctx)),
 		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
 			return job.Plan(ctx, a.fileSystems, ready)
@@ -97,13 +101,19 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 		Racks:         a.rackFinder(),
 		IsLastAttempt: a.isLast,
 		Verdict:       job.Verdict,
+		Conclude: func(ctx context.Context) error {
+			if job.Conclude == nil {
+				return nil
+			}
+			return job.Conclude(ctx, a.fileSystems)
+		},
 		CleanUp: func(ctx context.Context) error {
 			supervisor.awaitFollower() // it finds us through the staging folder
 			return job.CleanUp(ctx, a.fileSystems)
 		},
 		Monitor: supervisor.monitor.Monitor,
 		Logger:  a.Log,
-	})
+	}))
 }
 
 // client opens the ResourceManager's port for submitters, which knows what the scheduler's does not.

@@ -48,7 +48,7 @@ func (n *node) train() {
 	n.args.Shelf = n.submit(job).args.Shelf
 	n.write("work/"+classListFile, "org/A id: 1\n")
 	n.write("work/"+executorListFile, "scala/B id: 1\n")
-	n.must(n.CleanUp(n.Context(), n.systems))
+	n.must(n.Conclude(n.Context(), n.systems))
 	n.args.Shelf = ""
 	n.must(os.RemoveAll(n.path("work/" + classesLink)))
 
@@ -153,7 +153,7 @@ func TestUnfinishedTrainingPublishesNothing(t *testing.T) {
 	n.args.Shelf = "file://" + n.path("cache/v1/"+strings.Repeat("0", 64))
 	n.touch("work/"+classListFile, testApplication+"/file")
 	n.Container.env[envStagingDir] = "file://" + n.path(testApplication)
-	n.holds(fmt.Sprint(n.CleanUp(t.Context(), n.systems)), "did not finish")
+	n.holds(fmt.Sprint(n.Conclude(t.Context(), n.systems)), "did not finish")
 	if left, _ := filepath.Glob(n.path("cache/*")); len(left) > 0 || isFile(n.path(testApplication+"/file")) {
 		t.Errorf("the staging folder is left, or the cache has %q", left)
 	}

@@ -108,17 +108,16 @@ func (c *Container) AttemptLimit() am.AttemptLimit {
 	}
 }
 
-// CleanUp is the application's last work. A training publishes its archive now that its driver has made room.
-func (c *Container) CleanUp(ctx context.Context, fileSystems *filesystem.Set) error {
-	var unpublished error
-	if c.isTraining() {
-		unpublished = c.publishArchive(ctx, fileSystems)
+// Conclude is the application's last work. A training publishes its archive now that its driver has made room.
+func (c *Container) Conclude(ctx context.Context, fileSystems *filesystem.Set) error {
+	if !c.isTraining() {
+		return nil
 	}
-	return errors.Join(unpublished, c.removeStagingDir(ctx, fileSystems))
+	return c.publishArchive(ctx, fileSystems)
 }
 
-// removeStagingDir leaves a folder that is to be kept.
-func (c *Container) removeStagingDir(ctx context.Context, fileSystems *filesystem.Set) error {
+// CleanUp removes the staging folder, unless that is to be kept.
+func (c *Container) CleanUp(ctx context.Context, fileSystems *filesystem.Set) error {
 	dir, staged := c.StagingDir()
 	if !staged || c.bool("spark.yarn.preserve.staging.files", false) {
 		return nil

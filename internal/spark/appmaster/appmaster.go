@@ -65,6 +65,6 @@ func jobOf(app *spark.Container, driver func(refusal error) am.Driver) attempt.J
 	return attempt.Job{
 		Hadoop: app.Hadoop, YARN: app.YARN, User: app.User(), StagingDir: stagingDir,
 		Supervision: app.Supervision(), AttemptLimit: app.AttemptLimit(), Policy: app.Policy(),
-		Driver: driver, Plan: app.Plan, Verdict: app.Verdict, CleanUp: app.CleanUp,
+		Driver: driver, Plan: app.Plan, Verdict: app.Verdict, Conclude: app.Conclude, CleanUp: app.CleanUp,
 	}
 }
