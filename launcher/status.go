@@ -31,6 +31,8 @@ type Progress struct {
 	Wanted, Running, Pending int
 	// Failed is the number of failures that count toward the limit.
 	Failed int
+	// Workers says that the job has roles. Running then counts commands, finished ones too, and Failed the restarts.
+	Workers bool
 
 	// milestones is by the clock of the ApplicationMaster's node.
 	milestones map[string]int64
@@ -39,9 +41,12 @@ type Progress struct {
 // Executor is one of an application's worker containers.
 type Executor struct {
 	ID, Profile int
-	Host        string
-	Container   yarn.ContainerID
-	Size        yarn.Resource
+	// Role and Rank are set in a job with roles, whose workers can also be "waiting" for their start.
+	Role      string
+	Rank      int
+	Host      string
+	Container yarn.ContainerID
+	Size      yarn.Resource
 	// State is "starting", "running", "stopping" or "ended". In the last, ExitStatus and Reason are set.
 	State      string
 	ExitStatus int
@@ -55,6 +60,8 @@ type Ask struct {
 	Profile, Count int
 	Size           yarn.Resource
 	Waited         time.Duration
+	// Role is set in a job with roles.
+	Role string
 }
 
 func statusOf(report yarn.Report) Status {
@@ -110,7 +117,7 @@ func (p *Progress) counts() [4]int {
 func progressOf(summary *controlpb.Summary) *Progress {
 	return &Progress{
 		Wanted: int(summary.GetWanted()), Running: int(summary.GetRunning()), Pending: int(summary.GetPending()), Failed: int(summary.GetFailed()),
-		milestones: summary.GetMilestones(),
+		Workers: summary.GetWorkers(), milestones: summary.GetMilestones(),
 	}
 }
 
@@ -119,14 +126,14 @@ func executorsOf(reply *controlpb.StatusReply) (executors []Executor, asks []Ask
 		container, _ := yarn.ParseContainerID(e.GetContainer()) // our own ApplicationMaster wrote it
 		executors = append(executors, Executor{
 			ID: int(e.GetId()), Profile: int(e.GetProfile()), Host: e.GetHost(), Container: container, webAddress: e.GetWebAddress(),
-			Size:  yarn.Resource{MemoryMB: e.GetMemoryMb(), VCores: int(e.GetCores())},
-			State: e.GetState(), ExitStatus: int(e.GetExitStatus()), Reason: e.GetReason(),
+			Size: yarn.Resource{MemoryMB: e.GetMemoryMb(), VCores: int(e.GetCores())},
+			Role: e.GetRole(), Rank: int(e.GetRank()), State: e.GetState(), ExitStatus: int(e.GetExitStatus()), Reason: e.GetReason(),
 		})
 	}
 	for _, ask := range reply.GetAsks() {
 		asks = append(asks, Ask{
 			Profile: int(ask.GetProfile()), Count: int(ask.GetCount()), Waited: time.Duration(ask.GetWaitedMs()) * time.Millisecond,
-			Size: yarn.Resource{MemoryMB: ask.GetMemoryMb(), VCores: int(ask.GetCores())},
+			Role: ask.GetRole(), Size: yarn.Resource{MemoryMB: ask.GetMemoryMb(), VCores: int(ask.GetCores())},
 		})
 	}
 	return executors, asks

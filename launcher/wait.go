@@ -96,7 +96,7 @@ func (w *waiter) run(ctx context.Context) (Status, error) {
 	}
 
 	for {
-		report, err := w.rm.Report(ctx, w.id)
+		report, err := w.report(ctx)
 		if errors.Is(err, rmclient.ErrUnknownApplication) {
 			w.settle(ctx, Status{}) // a ResourceManager that restarts without recovery has ended it
 		}
@@ -182,6 +182,9 @@ func (w *waiter) enforceStartTimeout(ctx context.Context, status Status) error {
 // lacksFirstExecutor asks the ApplicationMaster afresh, as its last summary may be
 // older than YARN's report. If it is out of reach, a limit that holds the job decides.
 func (w *waiter) lacksFirstExecutor(ctx context.Context, limit string) bool {
+	if p := w.last.Progress; p != nil && p.Workers {
+		return p.Wanted > 0 // containers that wait for their gang do not count
+	}
 	executors, asks, err := w.Executors(ctx)
 	if err != nil {
 		return limit != ""

@@ -1,14 +1,25 @@
-// Command am is the ApplicationMaster of a Spark job in cluster mode. YARN
-// starts it, with the arguments that Spark's own ApplicationMaster takes.
+// Command am is the first process of the containers that Bobbin starts. By its
+// arguments it is the ApplicationMaster of a job of `bobbin run`, the agent of one
+// of that job's workers, or the ApplicationMaster of a Spark job in cluster mode.
+// As the last it takes the arguments of Spark's own ApplicationMaster.
 package main
 
 import (
 	"os"
 
+	"github.com/bobbin/bobbin/internal/agent"
+	"github.com/bobbin/bobbin/internal/runjob"
+	"github.com/bobbin/bobbin/internal/runjob/master"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/spark/appmaster"
 )
 
 func main() {
+	switch args := os.Args[1:]; {
+	case len(args) == 1 && args[0] == runjob.Flag:
+		os.Exit(master.Main())
+	case len(args) > 0 && args[0] == agent.Flag:
+		os.Exit(agent.Main(args[1:]))
+	}
 	os.Exit(appmaster.Program{Name: "am", Usage: spark.AMUsage, Parse: spark.ParseAMArgs}.Main())
 }

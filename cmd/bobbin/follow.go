@@ -14,8 +14,13 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
+// waitable is a launcher.Application or a launcher.Run.
+type waitable interface {
+	Wait(context.Context, launcher.WaitOptions) (launcher.Status, error)
+}
+
 // follow waits for an application and tells of its progress and end. The error of one that failed is its exitCode.
-func follow(ctx context.Context, app *launcher.Application, output bool) (launcher.Status, error) {
+func follow(ctx context.Context, app waitable, output bool) (launcher.Status, error) {
 	var told launcher.Status
 	options := launcher.WaitOptions{OnChange: func(status launcher.Status) {
 		for _, line := range news(told, status, console.hasStatusLine()) {
@@ -84,6 +89,9 @@ func executorCounts(status launcher.Status) string {
 		return ""
 	}
 	counts := fmt.Sprintf("%d of %d executors running", p.Running, p.Wanted)
+	if p.Workers {
+		counts = fmt.Sprintf("%d of %d workers started", p.Running, p.Wanted)
+	}
 	if p.Failed > 0 {
 		counts += fmt.Sprintf(", %d failed", p.Failed)
 	}
@@ -113,7 +121,7 @@ func statusLine(status launcher.Status) string {
 	switch counts := executorCounts(status); {
 	case counts != "":
 		return line + ", " + counts
-	case status.State == yarn.StateAccepted && status.Progress != nil:
+	case status.State == yarn.StateAccepted && status.Progress != nil && !status.Progress.Workers:
 		return line + ", the driver is starting"
 	}
 	return line

@@ -34,6 +34,8 @@ type applicationJSON struct {
 type executorJSON struct {
 	ID         int    `json:"id"`
 	Profile    int    `json:"profile"`
+	Role       string `json:"role,omitempty"`
+	Rank       *int   `json:"rank,omitempty"`
 	Host       string `json:"host"`
 	Container  string `json:"container"`
 	MemoryMB   int64  `json:"memoryMB"`
@@ -44,11 +46,12 @@ type executorJSON struct {
 }
 
 type askJSON struct {
-	Profile       int   `json:"profile"`
-	Count         int   `json:"count"`
-	MemoryMB      int64 `json:"memoryMB"`
-	Cores         int   `json:"cores"`
-	WaitedSeconds int   `json:"waitedSeconds"`
+	Profile       int    `json:"profile"`
+	Count         int    `json:"count"`
+	MemoryMB      int64  `json:"memoryMB"`
+	Cores         int    `json:"cores"`
+	WaitedSeconds int    `json:"waitedSeconds"`
+	Role          string `json:"role,omitempty"`
 }
 
 func toJSON(s launcher.Status, executors []launcher.Executor, asks []launcher.Ask) applicationJSON {
@@ -64,13 +67,16 @@ func toJSON(s launcher.Status, executors []launcher.Executor, asks []launcher.As
 			ID: e.ID, Profile: e.Profile, Host: e.Host, Container: e.Container.String(),
 			MemoryMB: e.Size.MemoryMB, Cores: e.Size.VCores, State: e.State, Reason: e.Reason,
 		}
+		if e.Role != "" {
+			executor.Role, executor.Rank = e.Role, &e.Rank
+		}
 		if e.State == "ended" {
 			executor.ExitStatus = &e.ExitStatus
 		}
 		app.Executors = append(app.Executors, executor)
 	}
 	for _, ask := range asks {
-		app.Asks = append(app.Asks, askJSON{ask.Profile, ask.Count, ask.Size.MemoryMB, ask.Size.VCores, int(ask.Waited.Seconds())})
+		app.Asks = append(app.Asks, askJSON{ask.Profile, ask.Count, ask.Size.MemoryMB, ask.Size.VCores, int(ask.Waited.Seconds()), ask.Role})
 	}
 	return app
 }

@@ -26,7 +26,7 @@ func run() int {
 
 	root := &cobra.Command{
 		Use:           "bobbin",
-		Short:         "Run Spark jobs on YARN without the JVMs around them",
+		Short:         "Run Spark jobs and other programs on YARN without the JVMs around them",
 		Version:       version.Current(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -36,8 +36,8 @@ func run() int {
 		SuggestionsMinimumDistance: 2,
 	}
 	root.AddCommand(
-		submitCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), listCommand(), gcCommand(), doctorCommand(),
-		shimCommand(), sparkSubmitCommand(), attachCommand())
+		submitCommand(), runCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), scaleCommand(),
+		listCommand(), gcCommand(), doctorCommand(), shimCommand(), sparkSubmitCommand(), attachCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0

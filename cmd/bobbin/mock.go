@@ -39,6 +39,23 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 		return err
 	}
 
+	containerEnv := []string{"JAVA_HOME=" + javaHome, "PATH=" + env["PATH"], "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost"}
+	return withMock(containerEnv, func(cluster *mockyarn.Cluster) error {
+		settings, err := mockSettings(given, cluster, sparkHome)
+		if err != nil {
+			return err
+		}
+		maps.Copy(line.Settings, settings)
+		err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
+		if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
+			return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
+		}
+		return err
+	})
+}
+
+// withMock calls use with a cluster that lasts as long as the call. Its containers get env.
+func withMock(env []string, use func(*mockyarn.Cluster) error) error {
 	// A reader that goes away, as head does, must not cut the clean-up short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	dir, err := os.MkdirTemp("", "bobbin-mock-")
@@ -50,24 +67,17 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 			say("warning: the mock cluster's folder is left behind: %v", err)
 		}
 	}()
-	cluster, err := mockyarn.Start(mockyarn.Options{Dir: dir, Env: []string{
-		"JAVA_HOME=" + javaHome, "PATH=" + env["PATH"], "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost",
-	}})
+	cluster, err := mockyarn.Start(mockyarn.Options{Dir: dir, Env: env})
 	if err != nil {
 		return err
 	}
 	defer cluster.Close()
+	return use(cluster)
+}
 
-	settings, err := mockSettings(given, cluster, sparkHome)
-	if err != nil {
-		return err
-	}
-	maps.Copy(line.Settings, settings)
-	err = submit(ctx, line, launcher.Options{Env: env.Pairs(), HadoopConfDir: cluster.ConfDir()})
-	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
-		return fmt.Errorf("--mock cannot run this job, which needs Spark's own spark-submit: %s", needsSpark.Reason)
-	}
-	return err
+// mockStagingDir goes with the rest of the cluster's folder.
+func mockStagingDir(cluster *mockyarn.Cluster) string {
+	return (&url.URL{Scheme: "file", Path: filepath.Join(filepath.Dir(cluster.ConfDir()), "staging")}).String()
 }
 
 // givenSettings returns what was set for this very job. That leaves out spark-defaults.conf, which describes a real site.
@@ -108,8 +118,7 @@ func mockSettings(given spark.Settings, cluster *mockyarn.Cluster, sparkHome str
 	}
 
 	if given["spark.yarn.stagingDir"] == "" {
-		staging := url.URL{Scheme: "file", Path: filepath.Join(filepath.Dir(cluster.ConfDir()), "staging")}
-		settings["spark.yarn.stagingDir"] = staging.String()
+		settings["spark.yarn.stagingDir"] = mockStagingDir(cluster)
 	}
 	if given["spark.yarn.archive"] == "" {
 		settings["spark.yarn.archive"] = ""

@@ -80,7 +80,11 @@ func executorRows(executors []launcher.Executor) [][]string {
 	rows := [][]string{{"EXECUTOR", "HOST", "MEMORY", "CORES", "STATE", "REASON"}}
 	for _, e := range executors {
 		reason, _, _ := strings.Cut(e.Reason, "\n")
-		rows = append(rows, []string{fmt.Sprint(e.ID), e.Host, fmt.Sprint(e.Size.MemoryMB, " MB"), fmt.Sprint(e.Size.VCores), e.State, reason})
+		id := fmt.Sprint(e.ID)
+		if e.Role != "" {
+			id += fmt.Sprintf(" (%s %d)", e.Role, e.Rank)
+		}
+		rows = append(rows, []string{id, e.Host, fmt.Sprint(e.Size.MemoryMB, " MB"), fmt.Sprint(e.Size.VCores), e.State, reason})
 	}
 	return rows
 }
@@ -89,7 +93,7 @@ func askRows(asks []launcher.Ask) [][]string {
 	rows := [][]string{{"ASKED FOR", "MEMORY", "CORES", "WAITED"}}
 	for _, ask := range asks {
 		rows = append(rows, []string{
-			fmt.Sprint(ask.Count), fmt.Sprint(ask.Size.MemoryMB, " MB"), fmt.Sprint(ask.Size.VCores), ask.Waited.Round(time.Second).String(),
+			strings.TrimSpace(fmt.Sprint(ask.Count, " ", ask.Role)), fmt.Sprint(ask.Size.MemoryMB, " MB"), fmt.Sprint(ask.Size.VCores), ask.Waited.Round(time.Second).String(),
 		})
 	}
 	return rows

@@ -41,8 +41,9 @@ func addressOf(s interface{ Port() int }) string { return fmt.Sprintf("%s:%d", l
 // stoppable is an Attempt that keeps the reasons for which it was stopped.
 type stoppable chan string
 
-func (stoppable) Summary() *controlpb.Summary { return &controlpb.Summary{Phase: "running"} }
-func (s stoppable) Stop(reason string)        { s <- reason }
+func (stoppable) Summary() *controlpb.Summary                 { return &controlpb.Summary{Phase: "running"} }
+func (stoppable) Scale(context.Context, map[string]int) error { return nil }
+func (s stoppable) Stop(reason string)                        { s <- reason }
 func (s stoppable) Status(context.Context) (*controlpb.StatusReply, error) {
 	return &controlpb.StatusReply{Summary: s.Summary()}, nil
 }
@@ -164,14 +165,14 @@ func TestPorts(t *testing.T) {
 			t.Errorf("ParsePorts(%q) is %v", text, ok)
 		}
 	}
-	taken, err := listen(loopback, Ports{})
+	taken, err := Listen(loopback, Ports{})
 	must(t, err)
 	defer func() { _ = taken.Close() }()
 	port := taken.Addr().(*net.TCPAddr).Port
-	if _, err := listen(loopback, Ports{port, port}); err == nil || !strings.Contains(err.Error(), "widen the range") {
+	if _, err := Listen(loopback, Ports{port, port}); err == nil || !strings.Contains(err.Error(), "widen the range") {
 		t.Errorf("listening on a full range gave %v", err)
 	}
-	next, err := listen(loopback, Ports{port, 65535})
+	next, err := Listen(loopback, Ports{port, 65535})
 	must(t, err)
 	if got := next.Addr().(*net.TCPAddr).Port; got <= port {
 		t.Errorf("listening from %d took %d", port, got)

@@ -9,6 +9,8 @@ import (
 
 // View is a Crew at one moment. It shares no memory with it.
 type View struct {
+	// Phase is "starting", "running" or "ending".
+	Phase string
 	// Notice says what the job waits for, or why it fails. It may be empty.
 	Notice   string
 	Progress handoff.Progress
@@ -65,7 +67,12 @@ func (c *Crew) Counts() (counts Counts) {
 
 // View returns the full picture.
 func (c *Crew) View() View {
-	view := View{Progress: c.progress}
+	view := View{Phase: "starting", Progress: c.progress}
+	if c.winding {
+		view.Phase = "ending"
+	} else if c.resumed {
+		view.Phase = "running"
+	}
 	if c.outcome != nil {
 		view.Notice = c.outcome.Cause
 	} else if !c.gang.formed {

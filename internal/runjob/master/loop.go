@@ -1,0 +1,191 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bobbin/bobbin/internal/crew"
+	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/mediator"
+	"github.com/bobbin/bobbin/internal/runjob"
+	controlpb "github.com/bobbin/bobbin/proto/control"
+)
+
+// outboxSize leaves room to tell a driver of every worker of a very large job at once.
+const outboxSize = 1 << 16
+
+var errDriverDeaf = errors.New("the driver has stopped reading")
+
+// loop owns the crew, and does its I/O.
+type loop struct {
+	spec           runjob.Spec
+	log            *zap.Logger
+	stdout, stderr *output
+
+	// calls are run on the loop's goroutine, for others. done is closed when that has ended, and the crew no longer changes.
+	calls   chan func()
+	done    chan struct{}
+	running atomic.Bool
+	counts  atomic.Pointer[crew.Counts]
+	// jobFailed says that the driver or a worker has ended the job badly.
+	jobFailed atomic.Bool
+
+	// The rest is for the loop's goroutine.
+	crew    *crew.Crew
+	attempt mediator.Link
+	// agents has the way to each agent that is connected. Closing it hangs up.
+	agents   map[int]chan<- *controlpb.Order
+	toDriver chan handoff.Message
+	stops    chan bool
+	last     *crew.DriverGone
+}
+
+func newLoop(spec runjob.Spec, log *zap.Logger, c *crew.Crew) *loop {
+	l := &loop{
+		spec: spec, log: log, stdout: &output{file: os.Stdout}, stderr: &output{file: os.Stderr},
+		calls: make(chan func()), done: make(chan struct{}), crew: c, agents: map[int]chan<- *controlpb.Order{},
+		stops: make(chan bool, 2),
+	}
+	l.counts.Store(new(c.Counts()))
+	return l
+}
+
+// run is a mediator.Mediator.
+func (l *loop) run(ctx context.Context, attempt mediator.Link, driver mediator.Driver) mediator.Gone {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer close(l.done)
+	l.attempt = attempt
+	l.running.Store(true)
+	if driver != nil {
+		l.toDriver = make(chan handoff.Message, outboxSize)
+		workers.Go(func() {
+			l.post(crew.DriverGone(driver(ctx, mediator.Link{
+				Deliver: func(message handoff.Message) { l.post(crew.FromDriver{Message: message}) },
+				Dropped: func() { l.post(crew.DriverAway{}) },
+				Broke:   attempt.Broke, Outbox: l.toDriver, Stops: l.stops,
+			})))
+		})
+	}
+	defer l.hangUpAll()
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for l.last == nil {
+		select {
+		case call := <-l.calls:
+			call()
+		case message := <-attempt.Outbox:
+			l.step(crew.FromAttempt{Message: message})
+		case force := <-attempt.Stops:
+			l.step(crew.StopRequested{Force: force})
+		case <-timer.C:
+			l.step(crew.Tick{})
+		case <-ctx.Done():
+			return mediator.Gone{}
+		}
+		if deadline := l.crew.Deadline(); deadline.IsZero() {
+			timer.Stop()
+		} else {
+			timer.Reset(time.Until(deadline))
+		}
+	}
+	return mediator.Gone(*l.last)
+}
+
+// call has the loop run f, and waits for that. It returns false if the loop has ended.
+func (l *loop) call(f func()) (called bool) {
+	returned := make(chan struct{})
+	select {
+	case l.calls <- func() { defer close(returned); f() }:
+		<-returned
+		return true
+	case <-l.done:
+		return false
+	}
+}
+
+func (l *loop) post(event crew.Event) { l.call(func() { l.step(event) }) }
+
+func (l *loop) step(event crew.Event) {
+	for _, action := range l.crew.Step(time.Now(), event) {
+		l.perform(action)
+	}
+	l.counts.Store(new(l.crew.Counts()))
+}
+
+func (l *loop) perform(action crew.Action) {
+	switch action := action.(type) {
+	case crew.ToAttempt:
+		if outcome, ok := action.Message.(handoff.Outcome); ok && outcome.ExitCode != 0 {
+			l.jobFailed.Store(true)
+		}
+		l.attempt.Deliver(action.Message)
+	case crew.ToDriver:
+		select {
+		case l.toDriver <- action.Message:
+		default:
+			l.attempt.Broke(errDriverDeaf)
+		}
+	case crew.StopDriver:
+		l.stops <- action.Force
+	case crew.Start:
+		l.log.Info("worker starts", zap.Int("executor", action.Executor), zap.String("worker", action.Name))
+		l.order(action.Executor, &controlpb.Order{Order: &controlpb.Order_Start_{Start: l.startOf(action)}})
+	case crew.Stop:
+		l.order(action.Executor, &controlpb.Order{Order: &controlpb.Order_Stop_{Stop: &controlpb.Order_Stop{}}})
+	case crew.HangUp:
+		l.hangUp(action.Executor)
+	case crew.Note:
+		l.log.Info(action.Text)
+		fmt.Fprintf(l.stderr.file, "%s%s\n", notePrefix, action.Text)
+	case crew.Finish:
+		l.last = &action.Gone
+	}
+}
+
+func (l *loop) startOf(start crew.Start) *controlpb.Order_Start {
+	job := l.spec.Job
+	program := job.Roles[start.Role].Program
+	prefix := "[" + start.Name + "] "
+	if len(job.Roles) == 1 && job.Driver == nil {
+		prefix = fmt.Sprintf("[%d] ", start.Rank)
+	}
+	return &controlpb.Order_Start{Command: words(program.Command), Env: words(slices.Concat(l.spec.Env(program), start.Env)), Prefix: prefix}
+}
+
+func words(texts []string) [][]byte {
+	words := make([][]byte, len(texts))
+	for i, text := range texts {
+		words[i] = []byte(text)
+	}
+	return words
+}
+
+// view is empty until the loop runs.
+func (l *loop) view() (view crew.View) {
+	if read := func() { view = l.crew.View() }; l.running.Load() && !l.call(read) {
+		read()
+	}
+	return view
+}
+
+func (l *loop) scale(counts map[string]int) error {
+	err := errors.New("the job is starting or ending")
+	if l.running.Load() {
+		l.call(func() {
+			if err = l.crew.CheckScale(counts); err == nil {
+				l.step(crew.Scale{Counts: counts})
+			}
+		})
+	}
+	return err
+}

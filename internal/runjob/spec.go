@@ -1,0 +1,111 @@
+// Package runjob takes a job with roles, as `bobbin run` has them, to YARN. Package master runs it there.
+package runjob
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/internal/anyjob"
+	"github.com/bobbin/bobbin/internal/launchscript"
+	"github.com/bobbin/bobbin/jobfile"
+	"github.com/bobbin/bobbin/yarn"
+)
+
+// Flag is the argument that makes `am` the ApplicationMaster of such a job.
+const Flag = "--run"
+
+// Bobbin's own files in a container. Workers get only the first.
+const (
+	AMLink   = "__bobbin__/am"
+	SiteLink = "__bobbin__/site.xml"
+	SpecLink = "__bobbin__/job.json"
+)
+
+// Spec is all that the ApplicationMaster is told. Commands and variables travel in it, and so never meet a shell.
+type Spec struct {
+	// Job has its defaults.
+	Job         jobfile.Job
+	User        string
+	StagingDir  url.URL
+	Supervision anyjob.Supervision
+	// Attach is where a client-mode driver can be reached, or "".
+	Attach string
+	AM     yarn.LocalResource
+	// Files has the staged files by their sources.
+	Files map[string]yarn.LocalResource
+}
+
+// LaunchContext returns the container of a program. `am` is its first process, and gets args.
+func (s Spec) LaunchContext(p jobfile.Program, args ...string) yarn.LaunchContext {
+	launch := yarn.LaunchContext{
+		Files:   map[string]yarn.LocalResource{AMLink: s.AM},
+		ViewACL: acl(s.User, s.Job.Viewers), ModifyACL: acl(s.User, jobfile.Viewers{}),
+	}
+	if len(p.Command) > 0 {
+		for _, file := range slices.Concat(s.Job.Files, p.Files) {
+			launch.Files[file.Name] = s.Files[file.Source]
+		}
+		for _, file := range slices.Concat(s.Job.Archives, p.Archives) {
+			archive := s.Files[file.Source]
+			archive.Archive = true
+			launch.Files[file.Name] = archive
+		}
+	}
+	env := map[string]string{}
+	if p.Image != "" {
+		env["YARN_CONTAINER_RUNTIME_TYPE"], env["YARN_CONTAINER_RUNTIME_DOCKER_IMAGE"] = "docker", p.Image
+	}
+	// These are for the NodeManager, which reads mounts and the like from them.
+	for _, pair := range s.Env(p) {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
+			env[name] = value
+		}
+	}
+	launch.Command, launch.Env = launchscript.Encode(append([]string{path.Join("{{PWD}}", AMLink)}, args...), env)
+	return launch
+}
+
+// Env returns a program's variables as NAME=value pairs, of which the later win.
+func (s Spec) Env(p jobfile.Program) []string {
+	if len(p.Command) == 0 {
+		return nil
+	}
+	return slices.Concat(pairs(s.Job.Env), pairs(p.Env))
+}
+
+func pairs(env map[string]string) (pairs []string) {
+	for name, value := range env {
+		pairs = append(pairs, name+"="+value)
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+func acl(owner string, others jobfile.Viewers) string {
+	if slices.Contains(others.Users, "*") {
+		return "*"
+	}
+	return strings.Join(append([]string{owner}, others.Users...), ",") + " " + strings.Join(others.Groups, ",")
+}
+
+const gpuResource = "yarn.io/gpu"
+
+// SizeOf returns the container of one of a role's workers.
+func SizeOf(role jobfile.Role) yarn.Resource {
+	size := yarn.Resource{MemoryMB: role.MemoryMB, VCores: role.Cores}
+	if role.GPUs > 0 {
+		size.Custom = map[string]yarn.Quantity{gpuResource: {Amount: int64(role.GPUs)}}
+	}
+	return size
+}
+
+// Name is the job's own, or else that of its first command.
+func Name(job jobfile.Job) string {
+	if job.Driver != nil {
+		return cmp.Or(job.Name, path.Base(job.Driver.Command[0]))
+	}
+	return cmp.Or(job.Name, path.Base(job.Roles[0].Command[0]))
+}
