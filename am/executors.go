@@ -25,8 +25,9 @@ type executors struct {
 	// askedAbout holds the executors whose WhyLost is not yet answered.
 	askedAbout map[int]bool
 	// advice goes with the latest failure, should that be one too many.
-	advice string
-	gauges handoff.Gauges // as last sent
+	advice   string
+	gauges   handoff.Gauges // as last sent
+	progress float32
 }
 
 func newExecutors(plan Plan, ready handoff.Ready, policy Policy) *executors {
@@ -90,6 +91,8 @@ func (m *machine) onRequest(now time.Time, said driverSaid) {
 		m.onWhyLost(now, request.Executor)
 	case handoff.Credentials:
 		e.credentials = request.Data
+	case handoff.Progress:
+		e.progress = float32(min(max(request.Permille, 0), 1000)) / 1000
 	case handoff.Stopping:
 		e.allocator.Stop()
 	}

@@ -66,7 +66,9 @@ func (m *machine) sendHeartbeat(now time.Time) {
 		h.paidUntil = h.paidUntil.Add(earlyGap)
 	}
 	h.urgent = false
-	m.call(allocate{m.executors.allocator.Request(now)})
+	request := m.executors.allocator.Request(now)
+	request.Progress = m.executors.progress
+	m.call(allocate{request})
 }
 
 func (m *machine) onAllocated(now time.Time, ev allocated) {

@@ -21,6 +21,8 @@ type AllocateRequest struct {
 	Releases []ContainerID
 	// ExcludeHosts and ReadmitHosts add to and remove from the hosts where nothing is to be granted.
 	ExcludeHosts, ReadmitHosts []string
+	// Progress, from 0 to 1, is shown on the ResourceManager's pages. Unlike the rest, it goes with every heartbeat.
+	Progress float32
 }
 
 // AllocateResponse is what changed on the ResourceManager's side since the last heartbeat.

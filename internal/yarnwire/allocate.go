@@ -10,6 +10,9 @@ import (
 // EncodeAllocateRequest returns the message for a heartbeat, without its response id.
 func EncodeAllocateRequest(r yarn.AllocateRequest) *hadooppb.AllocateRequest {
 	m := &hadooppb.AllocateRequest{Asks: Each(r.Asks, encodeAsk), Releases: Each(r.Releases, EncodeContainerID)}
+	if r.Progress > 0 {
+		m.Progress = &r.Progress
+	}
 	if len(r.ExcludeHosts) > 0 || len(r.ReadmitHosts) > 0 {
 		m.Blacklist = &hadooppb.AllocateRequest_Blacklist{Add: slices.Clone(r.ExcludeHosts), Remove: slices.Clone(r.ReadmitHosts)}
 	}
@@ -23,6 +26,7 @@ func DecodeAllocateRequest(m *hadooppb.AllocateRequest) yarn.AllocateRequest {
 		Releases:     Each(m.GetReleases(), DecodeContainerID),
 		ExcludeHosts: m.GetBlacklist().GetAdd(),
 		ReadmitHosts: m.GetBlacklist().GetRemove(),
+		Progress:     m.GetProgress(),
 	}
 }
 
