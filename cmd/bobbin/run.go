@@ -150,7 +150,7 @@ func newSubmitter(ctx context.Context, options launcher.Options) (*launcher.Laun
 func (line *runLine) runOnMock(ctx context.Context, job jobfile.Job) error {
 	return withMock([]string{"PATH=" + os.Getenv("PATH")}, func(cluster *mockyarn.Cluster) error {
 		job.StagingDir = mockStagingDir(cluster)
-		env := append(os.Environ(), "SPARK_CONF_DIR="+os.DevNull)
+		env := append(os.Environ(), "SPARK_CONF_DIR="+cluster.ConfDir())
 		return line.run(ctx, job, launcher.Options{Env: env, HadoopConfDir: cluster.ConfDir()})
 	})
 }
