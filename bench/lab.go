@@ -39,6 +39,7 @@ type lab struct {
 	userName string
 	warm     user
 	users    int
+	peers    peers
 }
 
 // A user has caches of its own, here and in HDFS. Nodes know files by path, so they have none of a new user's.

@@ -1,4 +1,4 @@
-// Bench runs Bobbin and stock Spark in turn on a real cluster, and prints medians and
+// Bench runs Bobbin and its peers in turn on a real cluster, and prints medians and
 // ratios. `make bench` gives it what it needs; docs/performance.md explains the rows.
 package main
 

@@ -24,6 +24,8 @@ type contender struct {
 	heavy bool
 	// cold starts each run with empty caches.
 	cold bool
+	// echo, if set, gives the command that runs two containers of echo, in the place of any Spark job.
+	echo func(*lab) []string
 }
 
 const (
@@ -94,7 +96,10 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 			return err
 		}
 	}
-	if !slices.ContainsFunc(contenders, func(c *contender) bool { return !c.stock && !c.cold }) {
+	if err := l.warmUpEchoes(ctx, contenders); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(contenders, func(c *contender) bool { return !c.stock && !c.cold && c.echo == nil }) {
 		return nil
 	}
 	log.Print("warming up Bobbin")
@@ -144,6 +149,9 @@ func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
 		return s, err
 	}
 	s.cpu += awaitQuiet(ctx)
+	if c.echo != nil {
+		return s, l.checkEchoes(ctx)
+	}
 	output := s.stdout
 	if strings.HasPrefix(c.flags, inCluster) {
 		output = l.driverOutput(ctx)
@@ -157,6 +165,9 @@ func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
 }
 
 func (l *lab) arguments(c *contender, who user, extra ...string) []string {
+	if c.echo != nil {
+		return c.echo(l)
+	}
 	arguments := slices.Concat([]string{l.bobbin, "submit"}, strings.Fields(c.flags), extra)
 	if c.stock {
 		arguments = append([]string{filepath.Join(l.spark, "bin", "spark-submit")}, arguments[2:]...)

@@ -40,6 +40,8 @@ var rows = []row{
 	{"sql", "A long query, after start-up", bobbinSQL, stockSQL, query, 1, 0},
 	{"short", "Command to exit, with --short-job", bobbinShort, stockTuned, wall, 3.2, 0},
 	{"local", "Command to exit, with --short-job", bobbinShort, stockLocal, wall, 0, 0},
+	{"shell", "Command to exit, two workers of echo", bobbinEcho, distributedShell, wall, 3.5, 0},
+	{"skein", "Command to exit, two workers of echo", bobbinEcho, skein, wall, 6, 0},
 }
 
 // table is in Markdown, for docs/performance.md.
