@@ -44,6 +44,9 @@ type supervisor struct {
 // supervise must be followed by finish.
 func (a *Attempt) supervise(ctx context.Context) *supervisor {
 	s := &supervisor{Attempt: a, Supervision: a.job.Supervision, monitor: newMonitor(), awaitFollower: func() {}}
+	if err := LeaveNoOrphans(); err != nil {
+		a.Log.Warn("the driver may outlive this process", zap.Error(err))
+	}
 	terminated := ctx.Done()
 	ctx, s.stop = context.WithCancel(ctx)
 	s.workers.Go(func() { s.monitor.noteMilestones(ctx) })
