@@ -43,6 +43,9 @@ func numbered(stream string, attempt, count int) string {
 
 // playDriver is the main of a puppet.
 func playDriver() int {
+	if dir := os.Getenv(envExecutorDir); dir != "" {
+		return playExecutor(dir)
+	}
 	args := os.Args[slices.Index(os.Args, "--")+1:]
 	parts := strings.Split(os.Getenv("CONTAINER_ID"), "_")
 	attempt, _ := strconv.Atoi(parts[len(parts)-2])
@@ -52,7 +55,15 @@ func playDriver() int {
 		number, _ := strconv.Atoi(value)
 		switch name {
 		case "ready":
-			err = becomeReady(value)
+			err = becomeReady(asking(value))
+		case "hire":
+			err = hire(args[0], value)
+		case "staffed":
+			awaitStaff(args[0], number)
+		case "report":
+			_, err = os.Stdout.WriteString(reported(value, roster()))
+		case "outcome":
+			err = toAM.Write(handoff.Outcome{ExitCode: number, Permanent: true})
 		case "lines":
 			_, errOut := os.Stdout.WriteString(numbered("out", attempt, number))
 			_, errErr := os.Stderr.WriteString(numbered("err", attempt, number))
@@ -94,12 +105,16 @@ var (
 	fromAM *handoff.Reader
 )
 
-// becomeReady asks for one executor with this much memory, or for none, and returns when the driver may resume.
-func becomeReady(memory string) (err error) {
-	settings := map[string]string{"spark.dynamicAllocation.enabled": "true"}
-	if memory != "" {
-		settings = map[string]string{"spark.executor.instances": "1", "spark.executor.memory": memory}
+// asking returns the settings for one executor with this much memory, or for none.
+func asking(memory string) map[string]string {
+	if memory == "" {
+		return map[string]string{"spark.dynamicAllocation.enabled": "true"}
 	}
+	return map[string]string{"spark.executor.instances": "1", "spark.executor.memory": memory}
+}
+
+// becomeReady returns when the driver may resume.
+func becomeReady(settings map[string]string) (err error) {
 	out, errOut := os.OpenFile(os.Getenv(handoff.EnvToAM), os.O_WRONLY, 0)
 	in, errIn := os.Open(os.Getenv(handoff.EnvFromAM))
 	toAM, err = handoff.NewWriter(out)

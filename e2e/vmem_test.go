@@ -3,29 +3,12 @@
 package e2e_test
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/testenv"
 	"github.com/bobbin/bobbin/yarn"
 )
-
-// privateCluster starts a real cluster with these yarn-site.xml settings, for one test, and returns its folder.
-func privateCluster(t *testing.T, settings ...string) string {
-	t.Helper()
-	dir := filepath.Join(t.TempDir(), "cluster")
-	run := func(args ...string) {
-		cmd := exec.Command("../deploy/cluster", args...)
-		cmd.Env = append(os.Environ(), "CLUSTER_DIR="+dir, "CLUSTER_WITH=", "CLUSTER_PORT=")
-		must(t, runQuietly(cmd))
-	}
-	run(append([]string{"up"}, settings...)...)
-	t.Cleanup(func() { run("down") })
-	return dir
-}
 
 func TestExecutorLauncherSurvivesTheVirtualMemoryCheck(t *testing.T) {
 	t.Parallel()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,11 +47,7 @@ func TestOnAStrictCluster(t *testing.T) {
 	})
 	t.Run("with no node and no memory of the past", func(t *testing.T) {
 		s := on(t)
-		for _, args := range [][]string{{"kill", "nm0"}, {"restart", "rm"}} {
-			cmd := exec.Command("../deploy/cluster", args...)
-			cmd.Env = append(os.Environ(), "CLUSTER_DIR="+cluster)
-			must(t, runQuietly(cmd))
-		}
+		must(t, daemons(cluster).do("kill nm0", "restart rm"))
 		_, err := s.rm.Queues(t.Context()) // this waits for the RPC port, which opens after the web port
 		must(t, err)
 		s.waitsFor(s.puppet(""), "the cluster has no usable node: no NodeManager has registered")
