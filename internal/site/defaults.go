@@ -6,6 +6,7 @@ var defaults = map[string]string{
 	"fs.defaultFS":                          "file:///",
 	"hadoop.rpc.protection":                 "authentication",
 	"hadoop.security.authentication":        "simple",
+	"hadoop.ssl.client.conf":                "ssl-client.xml",
 	"hadoop.tmp.dir":                        "/tmp/hadoop-${user.name}",
 	"net.topology.node.switch.mapping.impl": "org.apache.hadoop.net.ScriptBasedMapping",
 	"net.topology.script.number.args":       "100",

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/login"
 )
 
 const (
@@ -25,6 +27,8 @@ const (
 	maxSilence = 30 * time.Second
 	// maxReply leaves room for the list of nodes of the largest clusters.
 	maxReply = 256 << 20
+	// maxComplaint is how much is read of an answer other than 200.
+	maxComplaint = 4 << 10
 )
 
 var (
@@ -34,20 +38,23 @@ var (
 	ErrNoService = errors.New("it has no REST service")
 )
 
-// web, like Hadoop's clients, takes no proxy from the environment. It follows no redirect:
+// newWeb, like Hadoop's clients, takes no proxy from the environment. It follows no redirect:
 // a standby's leads to a ResourceManager that is asked anyway, and a node's says that a log has left it.
-var web = &http.Client{
-	Transport: &http.Transport{
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return impatientConn{conn}, nil
+func newWeb(roots *x509.CertPool) *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+				if err != nil {
+					return nil, err
+				}
+				return impatientConn{conn}, nil
+			},
+			TLSClientConfig: &tls.Config{RootCAs: roots},
+			IdleConnTimeout: 5 * time.Second,
 		},
-		IdleConnTimeout: 5 * time.Second,
-	},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 type impatientConn struct{ net.Conn }
@@ -57,19 +64,32 @@ func (c impatientConn) Read(p []byte) (int, error) {
 	return c.Conn.Read(p)
 }
 
-// Client asks one cluster as one user. It holds no state, and needs no closing.
+// Client asks one cluster as one user. It needs no closing.
 type Client struct {
-	scheme, user string
-	managers     []string
+	scheme   string
+	managers []string
+	who      *login.Login
+	web      *http.Client
+	trust    trust
 }
 
-// New reads the ResourceManagers' web addresses from the site. It does no I/O.
+// As returns a Client that asks as who, with a Kerberos ticket where a daemon wants one.
+func (c Client) As(who *login.Login) Client {
+	c.who = who
+	return c
+}
+
+// New reads the ResourceManagers' web addresses from the site, and for HTTPS its trust store. It contacts nobody.
 func New(hadoop *site.Config, user string) (Client, error) {
 	yarnSite, err := hadoop.YARN()
 	if err != nil {
 		return Client{}, err
 	}
-	c := Client{scheme: yarnSite.WebScheme, user: user, managers: yarnSite.HAWebAddresses}
+	c := Client{scheme: yarnSite.WebScheme, who: login.Named(user), managers: yarnSite.HAWebAddresses}
+	if c.scheme == "https://" {
+		c.trust = loadTrust(hadoop)
+	}
+	c.web = newWeb(c.trust.roots)
 	if len(c.managers) > 0 {
 		return c, nil
 	}
@@ -142,24 +162,41 @@ func (c Client) getJSON(ctx context.Context, address, path string, reply any) er
 }
 
 func (c Client) get(ctx context.Context, address, path string, query url.Values, accept string) (io.ReadCloser, error) {
-	query.Set("user.name", c.user)
+	query.Set("user.name", cmp.Or(c.who.RealUser(), c.who.User()))
+	if c.who.RealUser() != "" {
+		query.Set("doAs", c.who.User())
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.scheme+address+path+"?"+query.Encode(), nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Accept", accept)
-	response, err := web.Do(request)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fmt.Errorf("%s: %w; name the cluster's CA certificate in SSL_CERT_FILE", address, errors.Unwrap(err))
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", address, errors.Unwrap(err)) // without the URL
+	response, err := c.send(request)
+	if err == nil && asksForTicket(response) {
+		_, _ = io.CopyN(io.Discard, response.Body, maxComplaint) // so that the connection serves again
+		_ = response.Body.Close()
+		request = request.Clone(ctx)
+		if err = addTicket(request, c.who); err == nil {
+			response, err = c.send(request)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", address, err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxComplaint))
 	return nil, &statusError{address, response.StatusCode, string(text)}
+}
+
+func (c Client) send(request *http.Request) (*http.Response, error) {
+	response, err := c.web.Do(request)
+	if refusal, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return nil, c.trust.explain(refusal)
+	}
+	return response, errors.Unwrap(err) // without the URL
 }
 
 // statusError is an answer other than 200.

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -31,7 +32,7 @@ func answering(t *testing.T, code int, body string) string {
 }
 
 func client(managers ...string) Client {
-	return Client{scheme: "http://", user: "ann", managers: managers}
+	return Client{scheme: "http://", who: login.Named("ann"), web: newWeb(nil), managers: managers}
 }
 
 func TestAddressesComeFromTheSite(t *testing.T) {
