@@ -125,7 +125,7 @@ func (h *hdfsFS) WriteFile(ctx context.Context, name string, replication int, fi
 		}
 		file, err := s.CreateFile(name, cmp.Or(replication, h.replication), h.blockSize, fileMode)
 		if err != nil {
-			if !s.usable() {
+			if !h.secure || !s.usable() {
 				return err
 			}
 			if folder, statErr := s.Stat(path.Dir(name)); statErr == nil {
@@ -201,27 +201,34 @@ func (h *hdfsFS) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, h.explain("open", name, err)
 	}
-	file, err := s.Open(name)
-	if err != nil {
+	r := &fileReader{ctx: ctx, system: h, session: s, name: name, giveBack: sync.OnceFunc(giveBack)}
+	if err := s.guard(func(s *session) (err error) {
+		r.file, err = s.Open(name)
+		return err
+	}); err != nil {
 		giveBack()
 		return nil, h.explain("open", name, cmp.Or(ctx.Err(), err))
 	}
-	return &fileReader{ctx: ctx, system: h, name: name, file: file, giveBack: sync.OnceFunc(giveBack)}, nil
+	return r, nil
 }
 
 type fileReader struct {
 	ctx      context.Context
 	system   *hdfsFS
+	session  *session
 	name     string
 	file     *hdfs.FileReader
 	giveBack func()
 }
 
-func (r *fileReader) Read(p []byte) (int, error) {
+func (r *fileReader) Read(p []byte) (n int, err error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := r.file.Read(p)
+	err = r.session.guard(func(*session) (err error) {
+		n, err = r.file.Read(p)
+		return err
+	})
 	if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
 		return n, err
 	}

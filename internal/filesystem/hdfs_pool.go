@@ -149,11 +149,11 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 	case p.life.Err() != nil:
 		return nil, errClosed
 	}
+	if !slices.ContainsFunc(failures, func(err error) bool { return !hadooprpc.Lasts(err) }) {
+		return nil, fmt.Errorf("the NameNode at %s: %w", p.addresses[first], failures[first])
+	}
 	reasons := make([]string, len(failures))
 	for i, err := range failures {
-		if hadooprpc.Lasts(err) {
-			return nil, fmt.Errorf("the NameNode at %s: %w", p.addresses[i], err)
-		}
 		reasons[i] = fmt.Sprintf("%s: %s", p.addresses[i], unreachableReason(err))
 	}
 	return nil, fmt.Errorf("cannot reach an active NameNode (%s); check that HDFS is running at that address", strings.Join(reasons, "; "))
@@ -187,7 +187,7 @@ func (p *pool) run(ctx context.Context, op func(*session) error) error {
 		if err != nil {
 			return err
 		}
-		err = op(s)
+		err = s.guard(op)
 		lost := !s.usable()
 		giveBack()
 		if err == nil {
@@ -196,7 +196,7 @@ func (p *pool) run(ctx context.Context, op func(*session) error) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if _, own := errors.AsType[callerError](err); own || !lost && !passes(err) {
+		if _, own := errors.AsType[callerError](err); own || errors.Is(err, errSenseless) || !lost && !passes(err) {
 			return err
 		}
 		if giveUp.IsZero() {

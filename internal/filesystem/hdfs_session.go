@@ -2,6 +2,8 @@ package filesystem
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"time"
@@ -19,6 +21,8 @@ const (
 
 	nameNodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 )
+
+var errSenseless = errors.New("the HDFS client cannot make sense of a daemon's reply")
 
 // A session is one of the library's clients, tied to one connection to one
 // NameNode, and used by one operation at a time. The library takes no context,
@@ -64,6 +68,17 @@ func openSession(ctx, life context.Context, address string, auth hadooprpc.Auth,
 		return nil, err
 	}
 	return s, nil
+}
+
+// guard turns a panic into an error and ends the session. The library trusts a daemon's lengths and optional fields.
+func (s *session) guard(op func(*session) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.cut()
+			err = fmt.Errorf("%w (%v)", errSenseless, cause)
+		}
+	}()
+	return op(s)
 }
 
 func (s *session) usable() bool { return s.life.Err() == nil && !s.lost.Load() }

@@ -28,6 +28,7 @@ func TestVerdicts(t *testing.T) {
 		{"security.token.SecretManager$InvalidToken", "", AttemptGone},
 		{"security.AccessControlException", "SIMPLE authentication is not enabled.  Available:[TOKEN]", GiveUp},
 		{"security.AccessControlException", "SIMPLE authentication is not enabled.  Available:[TOKEN, KERBEROS]", GiveUp},
+		{"security.authorize.AuthorizationException", "ann is not allowed to impersonate ben", GiveUp},
 		{exceptions + "NMNotYetReadyException", "", Retry},
 		{exceptions + "ApplicationMasterNotRegisteredException", "", RegisterAgain},
 		{exceptions + "ApplicationAttemptNotFoundException", "", AttemptGone},
@@ -48,7 +49,9 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("%v has the verdict %d, want %d", remote, got, c.want)
 		}
 	}
-	reached[(&RemoteError{Class: "javax.security.sasl.SaslException"}).rule()] = true
+	for _, message := range []string{"", "GSS initiate failed"} {
+		reached[(&RemoteError{Class: "javax.security.sasl.SaslException", Message: message}).rule()] = true
+	}
 	for _, r := range rules {
 		if !reached[r] {
 			t.Errorf("no case reaches the rule %+v", r)
