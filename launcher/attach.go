@@ -14,10 +14,12 @@ import (
 	"github.com/bobbin/bobbin/am"
 	"github.com/bobbin/bobbin/internal/attempt"
 	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/relay"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/spark/appmaster"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -118,6 +120,10 @@ func (a *attachment) negotiate(ctx context.Context) (*submitter, error) {
 		return nil, err
 	}
 	if _, err := a.clientSubmitter(ctx, check.Settings); err != nil {
+		// The driver may have logged in by means that we cannot see.
+		if _, ofLogin := errors.AsType[*login.Error](err); ofLogin {
+			return nil, a.job.HandOver(err.Error())
+		}
 		return nil, err
 	}
 	a.approved = true
@@ -127,7 +133,16 @@ func (a *attachment) negotiate(ctx context.Context) (*submitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.clientSubmitter(ctx, submit.Settings)
+	s, err := a.clientSubmitter(ctx, submit.Settings)
+	if err != nil {
+		return nil, err
+	}
+	// The ResourceManager renews the tokens of a submission, so the driver's must be among them.
+	s.terms.Security.OwnTokens = func(context.Context, bool) (credentials.Set, error) {
+		ofDriver, err := credentials.Parse(submit.Credentials)
+		return credentials.Set{Tokens: ofDriver.Tokens}, err
+	}
+	return s, nil
 }
 
 func expect[M handoff.Message](ctx context.Context, driver *relay.Peer) (expected M, err error) {
@@ -151,7 +166,15 @@ func (a *attachment) clientSubmitter(ctx context.Context, settings map[string]st
 		return nil, err
 	}
 	a.job = job
-	return a.newSubmitter(ctx, job)
+	s, err := a.newSubmitter(ctx, job)
+	// Under Kerberos the bridge gives the driver's principal as the user's name.
+	if s != nil && s.usesKerberos() && s.login.Principal() != a.localUser {
+		return nil, &login.Error{
+			Problem: fmt.Sprintf("the driver is %s, but Bobbin would log in as %s", a.localUser, s.login.Principal()),
+			Fix:     "name the driver's keytab with --principal and --keytab",
+		}
+	}
+	return s, err
 }
 
 // listen waits for ApplicationMasters, and tells the submitter where.
@@ -187,7 +210,8 @@ func (a *attachment) runUnmanaged(ctx context.Context, s *submitter, app *Applic
 	id := yarn.AttemptID{Application: app.id, Number: int32(status.Attempt)}
 	_, host, _ := a.job.AttachAddress()
 	only := attempt.Unmanaged(id, *status.AMToken, s.key, host, func(line string) { a.logf("warning: %s", line) })
-	result := appmaster.Serve(ctx, only, a.job.Unmanaged(id, a.user, s.stagingDir()), am.Remote{
+	only.Login = s.login
+	result := appmaster.Serve(ctx, only, a.job.Unmanaged(id, s.user, s.stagingDir()), am.Remote{
 		Connect: func(ctx context.Context) (io.ReadWriteCloser, error) {
 			ours, theirs := net.Pipe()
 			a.offer(ctx, relay.Connection{Attempt: status.Attempt, Stream: theirs})

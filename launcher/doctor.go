@@ -6,19 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/logarchive"
-	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/internal/waiting"
 	"github.com/bobbin/bobbin/internal/yarnweb"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -63,6 +61,7 @@ func (l *Launcher) Diagnose(ctx context.Context, options DiagnoseOptions) []Find
 	d := &doctor{Launcher: l, settings: options.Settings}
 	always := func() bool { return true }
 	hasSite, hasManager := func() bool { return d.defaults != nil }, func() bool { return d.rm != nil }
+	loggedIn := func() bool { return d.login != nil }
 	var findings []Finding
 	for _, check := range []struct {
 		subject string
@@ -73,12 +72,12 @@ func (l *Launcher) Diagnose(ctx context.Context, options DiagnoseOptions) []Find
 		{"Java", always, d.checkJava},
 		{"site files", always, d.checkSite},
 		{"AM binaries", hasSite, d.checkBinaries},
-		{"credentials", func() bool { return hasSite() || d.kerberos }, d.checkCredentials},
-		{"ResourceManager", hasSite, d.checkManager},
+		{"credentials", hasSite, d.checkCredentials},
+		{"ResourceManager", loggedIn, d.checkManager},
 		{"web service", hasManager, d.checkWeb},
 		{"queue", hasManager, d.checkQueue},
 		{"nodes", hasManager, d.checkNodes},
-		{"staging", hasSite, d.checkStaging},
+		{"staging", loggedIn, d.checkStaging},
 		{"cache", func() bool { return d.staged }, d.checkCache},
 		{"logs", hasSite, d.checkLogs},
 	} {
@@ -104,7 +103,6 @@ type doctor struct {
 	settings map[string]string
 
 	spark       spark.Installation
-	kerberos    bool
 	defaults    *spark.Defaults
 	fileSystems *filesystem.Set
 	userDir     url.URL
@@ -146,31 +144,18 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 	if err != nil {
 		return Broken, err.Error()
 	}
-	found := "in " + strings.Join(dirs, " and ")
-	if d.kerberos = usesKerberos(dirs, d.env); d.kerberos {
-		return Healthy, found
-	}
 	defaults, err := spark.LoadDefaults(ctx, d.settings, d.env)
 	if err != nil {
 		return Broken, err.Error()
 	}
-	d.fileSystems = d.fileSystemsOf(defaults.Hadoop, connectTimeout)
-	if d.userDir, err = defaults.UserDir(ctx, d.fileSystems, d.user); err != nil {
+	// Until checkCredentials has logged in, the local name will do to tell the file system.
+	fileSystems := filesystem.NewSet(defaults.Hadoop, filesystem.Options{Login: login.Named(d.localUser)})
+	defer func() { _ = fileSystems.Close() }()
+	if d.userDir, err = defaults.UserDir(ctx, fileSystems, d.localUser); err != nil {
 		return Broken, err.Error()
 	}
 	d.defaults = defaults
-	return Healthy, found
-}
-
-// usesKerberos is false for a site that cannot be read.
-func usesKerberos(dirs []string, env spark.Env) bool {
-	hadoop, err := site.Load(dirs...)
-	if err != nil {
-		return false
-	}
-	hadoop.UseEnv(env)
-	yarnSite, _ := hadoop.YARN()
-	return yarnSite.Kerberos
+	return Healthy, "in " + strings.Join(dirs, " and ")
 }
 
 func (d *doctor) checkBinaries(context.Context) (Health, string) {
@@ -185,18 +170,23 @@ func (d *doctor) checkBinaries(context.Context) (Health, string) {
 	return Healthy, strings.Join(paths, " and ")
 }
 
-func (d *doctor) checkCredentials(context.Context) (Health, string) {
-	if d.kerberos {
-		return Impaired, "the cluster uses Kerberos, so every job goes to Spark's own spark-submit and the cluster is not checked; get a ticket with kinit"
+func (d *doctor) checkCredentials(ctx context.Context) (Health, string) {
+	acting, err := d.as(d.defaults.Hadoop, d.defaults.Identity)
+	if failure, ok := errors.AsType[*login.Error](err); ok && failure.Unsupported {
+		return Impaired, fmt.Sprintf("%v; until then jobs go to Spark's own spark-submit", err)
+	} else if err != nil {
+		return Broken, err.Error()
 	}
-	if name := d.env["HADOOP_TOKEN_FILE_LOCATION"]; name != "" {
-		data, err := os.ReadFile(name)
-		if err == nil {
-			_, err = credentials.Parse(data)
-		}
-		if err != nil {
-			return Broken, fmt.Sprintf("HADOOP_TOKEN_FILE_LOCATION names no token file: %v; correct or unset it", err)
-		}
+	d.fileSystems = acting.fileSystemsOf(d.defaults.Hadoop, connectTimeout)
+	if d.userDir, err = d.defaults.UserDir(ctx, d.fileSystems, acting.user); err != nil {
+		return Broken, err.Error()
+	}
+	d.Launcher = acting
+	if _, err := d.tokenFile(); err != nil {
+		return Broken, err.Error()
+	}
+	if d.usesKerberos() {
+		return Healthy, fmt.Sprintf("you are %v, whom the cluster knows as %s", d.login, d.user)
 	}
 	return Healthy, fmt.Sprintf("the cluster asks for none, and takes you for %s", d.user)
 }
@@ -293,7 +283,7 @@ func (d *doctor) checkStaging(ctx context.Context) (Health, string) {
 	if d.rm == nil {
 		id.ClusterTimestamp = time.Now().UnixMilli()
 	}
-	area, err := staging.Open(ctx, d.fileSystems, staging.Options{Dir: staging.Dir(d.userDir, id)})
+	area, err := staging.Open(ctx, d.fileSystems, staging.Options{Dir: staging.Dir(d.userDir, id), Guarded: d.usesKerberos()})
 	if err == nil {
 		_, err = area.Put(ctx, staging.Bytes("trial", []byte("bobbin doctor\n")))
 		err = errors.Join(err, area.Discard(ctx))

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
-	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -48,7 +47,7 @@ type Leftover struct {
 // unused cached files. It is safe to run beside submits and other collections.
 // With an error it returns the leftovers that it had dealt with.
 func (l *Launcher) Collect(ctx context.Context, options CollectOptions) ([]Leftover, error) {
-	defaults, err := spark.LoadDefaults(ctx, options.Settings, l.env)
+	l, defaults, err := l.byDefault(ctx, options.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +55,7 @@ func (l *Launcher) Collect(ctx context.Context, options CollectOptions) ([]Lefto
 	if err != nil {
 		return nil, err
 	}
-	fileSystems := filesystem.NewSet(defaults.Hadoop, filesystem.Options{User: l.user})
+	fileSystems := filesystem.NewSet(defaults.Hadoop, filesystem.Options{Login: l.login})
 	defer func() { _ = fileSystems.Close() }()
 	userDir, err := defaults.UserDir(ctx, fileSystems, l.user)
 	if err != nil {

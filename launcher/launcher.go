@@ -3,7 +3,6 @@ package launcher
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -31,15 +31,26 @@ type Options struct {
 
 // Launcher is a user's way to a cluster. It is safe for concurrent use.
 type Launcher struct {
+	*connections
 	env      spark.Env
-	user     string
 	log      func(line string)
 	onUpload func(name string, sent, size int64)
+	// localUser is the name that this process states where nobody asks for proof.
+	localUser string
 
+	// These are set only in what as returns. Whom a Launcher acts as depends on the site and the job.
+	login *login.Login
+	user  string
+}
+
+// connections are what all of a Launcher's identities hold open.
+type connections struct {
 	mu sync.Mutex
-	// clients are shared by all applications on the same ResourceManagers.
+	// logins are kept for their Kerberos tickets.
+	logins map[string]*login.Login
+	// clients are shared by all of a login's applications on the same ResourceManagers.
 	clients map[string]*rmclient.Client
-	// fileSystems are shared by all applications with the same Hadoop settings.
+	// fileSystems are shared by all of a login's applications with the same Hadoop settings.
 	fileSystems map[string]*filesystem.Set
 
 	// waiters counts the calls of Wait that are under way.
@@ -61,10 +72,10 @@ func New(ctx context.Context, options Options) (*Launcher, error) {
 	if options.HadoopConfDir != "" {
 		env["HADOOP_CONF_DIR"], env["YARN_CONF_DIR"] = options.HadoopConfDir, ""
 	}
-	l := &Launcher{env: env, user: env["HADOOP_USER_NAME"], log: options.Log, onUpload: options.OnUpload}
-	l.clients, l.fileSystems = map[string]*rmclient.Client{}, map[string]*filesystem.Set{}
-	if l.user == "" {
-		if l.user, err = filesystem.CurrentUser(); err != nil {
+	l := &Launcher{env: env, localUser: env["HADOOP_USER_NAME"], log: options.Log, onUpload: options.OnUpload}
+	l.connections = &connections{logins: map[string]*login.Login{}, clients: map[string]*rmclient.Client{}, fileSystems: map[string]*filesystem.Set{}}
+	if l.localUser == "" {
+		if l.localUser, err = filesystem.CurrentUser(); err != nil {
 			return nil, err
 		}
 	}
@@ -83,13 +94,19 @@ func (l *Launcher) Close() {
 	}
 }
 
-// User returns the name under which the Launcher acts.
-func (l *Launcher) User() string { return l.user }
+// User returns the name under which the Launcher acts for a job with no settings of its
+// own. Under Kerberos that is the short name of its principal, if it can log in.
+func (l *Launcher) User() string {
+	if acting, _, err := l.byDefault(context.Background(), nil); err == nil {
+		return acting.user
+	}
+	return l.localUser
+}
 
 // Application returns a handle on an application that has been submitted, by anyone.
 // Its ApplicationMaster is found if it was staged where spark-defaults.conf says.
 func (l *Launcher) Application(ctx context.Context, id yarn.ApplicationID) (*Application, error) {
-	defaults, err := spark.LoadDefaults(ctx, nil, l.env)
+	l, defaults, err := l.byDefault(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +123,7 @@ func (l *Launcher) Application(ctx context.Context, id yarn.ApplicationID) (*App
 
 // List returns the applications that pass the filter, oldest first.
 func (l *Launcher) List(ctx context.Context, filter rmclient.Filter) ([]Status, error) {
-	defaults, err := spark.LoadDefaults(ctx, nil, l.env)
+	l, defaults, err := l.byDefault(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +143,11 @@ func (l *Launcher) List(ctx context.Context, filter rmclient.Filter) ([]Status, 
 }
 
 func (l *Launcher) fileSystemsOf(hadoop *site.Config, maxWait time.Duration) *filesystem.Set {
-	key := fmt.Sprintf("%x %v", sha256.Sum256(hadoop.XML()), maxWait)
+	key := fmt.Sprintf("%p %x %v", l.login, sha256.Sum256(hadoop.XML()), maxWait)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.fileSystems[key] == nil {
-		l.fileSystems[key] = filesystem.NewSet(hadoop, filesystem.Options{User: l.user, MaxWait: maxWait})
+		l.fileSystems[key] = filesystem.NewSet(hadoop, filesystem.Options{Login: l.login, MaxWait: maxWait})
 	}
 	return l.fileSystems[key]
 }
@@ -141,15 +158,12 @@ func (l *Launcher) client(hadoop *site.Config) (*rmclient.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if yarnSite.Kerberos {
-		return nil, errors.New("the cluster uses Kerberos, which Bobbin does not speak; use Hadoop's own `yarn application`")
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	key := fmt.Sprint(yarnSite.ClientAddresses, yarnSite.Protection)
+	key := fmt.Sprintf("%p %v %v %v", l.login, yarnSite.ClientAddresses, yarnSite.Protection, yarnSite.Server)
 	if l.clients[key] == nil {
 		l.clients[key] = rmclient.New(rmclient.Options{
-			Addresses: yarnSite.ClientAddresses, User: l.user, Protection: yarnSite.Protection, MaxWait: yarnSite.MaxWait,
+			Addresses: yarnSite.ClientAddresses, Login: l.login, Server: yarnSite.Server, Protection: yarnSite.Protection, MaxWait: yarnSite.MaxWait,
 		})
 	}
 	return l.clients[key], nil

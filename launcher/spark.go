@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -31,7 +32,8 @@ type SparkJob struct {
 	// PropertiesFile is read in place of spark-defaults.conf, or with LoadDefaults on top of it.
 	PropertiesFile string
 	LoadDefaults   bool
-	ProxyUser      string
+	// ProxyUser is another user to run the job as. For a keytab, set spark.kerberos.principal and spark.kerberos.keytab.
+	ProxyUser string
 
 	// LogSettings sends the final settings to the Launcher's log, with secrets hidden.
 	LogSettings bool
@@ -90,9 +92,13 @@ func (l *Launcher) startSpark(ctx context.Context, description SparkJob) (*Appli
 			l.logf("%s", line)
 		}
 	}
-	if err != nil {
-		return nil, err
+	var app *Application
+	if err == nil {
+		s.beforeSubmit = description.BeforeSubmit
+		app, err = s.startAndTrain(ctx, job)
 	}
-	s.beforeSubmit = description.BeforeSubmit
-	return s.startAndTrain(ctx, job)
+	if failure, ok := errors.AsType[*login.Error](err); ok && failure.Unsupported {
+		return nil, job.HandOver(err.Error())
+	}
+	return app, err
 }

@@ -37,13 +37,19 @@ type submitter struct {
 	am      string
 	rm      *rmclient.Client
 	id      yarn.ApplicationID
+	// tokens are for the job's containers. Without Kerberos there are none.
+	tokens credentials.Set
 	// filesNeeded says that this submit's own staging folder is in use.
 	filesNeeded bool
 }
 
-// newSubmitter checks the job's files.
+// newSubmitter logs in, and checks the job's files.
 func (l *Launcher) newSubmitter(ctx context.Context, job anyjob.Job) (*submitter, error) {
 	terms := job.Terms()
+	l, err := l.as(terms.Hadoop, terms.Security.Identity)
+	if err != nil {
+		return nil, err
+	}
 	s := &submitter{Launcher: l, job: job, terms: terms, fileSystems: l.fileSystemsOf(terms.Hadoop, terms.Waiting.ConnectTimeout), key: control.NewKey()}
 	return s, s.checkFiles(ctx)
 }
@@ -54,6 +60,11 @@ func (s *submitter) start(ctx context.Context) (*Application, error) {
 	s.logWarnings()
 	if err := s.checkCluster(ctx); err != nil {
 		return nil, err
+	}
+	if s.usesKerberos() {
+		if err := s.gatherTokens(ctx); err != nil {
+			return nil, err
+		}
 	}
 	s.logWarnings()
 	if s.beforeSubmit != nil {
@@ -83,6 +94,11 @@ func (s *submitter) checkFiles(ctx context.Context) (err error) {
 	if s.userDir, err = s.job.UserDir(ctx, s.fileSystems, s.user); err != nil {
 		return err
 	}
+	if s.usesKerberos() {
+		if err := s.checkZone(ctx); err != nil {
+			return err
+		}
+	}
 	if s.terms.AM != "" {
 		s.am, err = findAM(s.terms.AM, s.terms.Staging.AMDir, s.userDir.Scheme == "file")
 	}
@@ -110,7 +126,7 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
 		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.terms.Hadoop), Preserve: s.terms.Staging.Preserve,
-		HashMemo: hashMemo(), Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
+		Guarded: s.usesKerberos(), HashMemo: hashMemo(), Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir", err, &s.userDir, s.user)
@@ -161,7 +177,7 @@ func (s *submitter) stage(ctx context.Context, area *staging.Area) (submission y
 
 // handIn submits. After an error the application does not run.
 func (s *submitter) handIn(ctx context.Context, submission yarn.Submission) error {
-	_, err := s.rm.Submit(ctx, submission)
+	err := s.send(ctx, submission)
 	if err == nil {
 		s.logf("submitted %v", s.id)
 	}

@@ -60,10 +60,9 @@ func (s *submitter) train(ctx context.Context, training *spark.Training) error {
 	if job == nil {
 		return err
 	}
-	quiet := &submitter{
-		Launcher: &Launcher{env: s.env, user: s.user}, job: job, terms: job.Terms(),
-		fileSystems: s.fileSystems, rm: s.rm, key: control.NewKey(),
-	}
+	silent := *s.Launcher
+	silent.log, silent.onUpload = nil, nil
+	quiet := &submitter{Launcher: &silent, job: job, terms: job.Terms(), fileSystems: s.fileSystems, rm: s.rm, key: control.NewKey()}
 	if err := quiet.checkFiles(ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,10 @@ import (
 	"github.com/bobbin/bobbin/internal/credentials"
 )
 
+// ClientTokenAlias names the token with which an ApplicationMaster asks the ResourceManager's
+// port for submitters. It has all of its user's rights there, so no driver or worker gets it.
+const ClientTokenAlias = "bobbin.rm.client"
+
 // Identity says whom a submitter acts as. The zero value is the user who runs it.
 type Identity struct {
 	// Principal and Keytab, a path on this machine, take the place of the ticket cache.

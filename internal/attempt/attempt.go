@@ -5,6 +5,7 @@ package attempt
 import (
 	"context"
 	"net/url"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,6 +15,7 @@ import (
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/nmclient"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -34,15 +36,20 @@ type Attempt struct {
 	Log *zap.Logger
 	// Host and LogDir are the container's.
 	Host, LogDir string
+	// Login, if set before Run, takes the place of the container's tokens.
+	Login *login.Login
 
 	workDir   string
-	tokens    credentials.Set
 	amToken   yarn.Token
 	unmanaged bool
+
+	tokensMu sync.Mutex // guards tokens.Tokens, which a driver renews
+	tokens   credentials.Set
 
 	// These are set by Run.
 	job         Job
 	fileSystems *filesystem.Set
+	clientLogin *login.Login
 }
 
 // Job is what an attempt is to run.
@@ -51,6 +58,8 @@ type Job struct {
 	Hadoop *site.Config
 	YARN   site.YARN
 	User   string
+	// Identity has a keytab if the container has one.
+	Identity anyjob.Identity
 	// StagingDir has no path if the submitter has named none.
 	StagingDir   url.URL
 	Supervision  anyjob.Supervision
@@ -73,13 +82,14 @@ func (j Job) staged() bool { return j.StagingDir.Path != "" }
 // Run carries out the attempt. ctx is as for am.Run.
 func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 	a.job = job
+	a.logIn(ctx)
 	scheduler := rmclient.NewScheduler(rmclient.Options{
 		Addresses: job.YARN.SchedulerAddresses, Protection: job.YARN.Protection, MaxWait: job.YARN.MaxWait, Logger: a.Log,
 	}, a.amToken)
 	defer scheduler.Close()
 	nodes := nmclient.New(nmclient.Options{Protection: job.YARN.Protection, MaxWait: job.YARN.NodeMaxWait, Logger: a.Log})
 	defer nodes.Close()
-	a.fileSystems = filesystem.NewSet(job.Hadoop, filesystem.Options{User: job.User, MaxWait: nameNodeWait})
+	a.fileSystems = filesystem.NewSet(job.Hadoop, filesystem.Options{Login: a.Login, MaxWait: nameNodeWait})
 	defer func() { _ = a.fileSystems.Close() }()
 	supervisor := a.supervise(ctx)
 	defer supervisor.finish(ctx)
@@ -91,7 +101,7 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 	}
 
 	return am.Run(ctx, supervisor.guardEnding(am.Options{
-		Driver: job.Driver(supervisor.claimRun(ctx)),
+		Driver: am.WatchCredentials(job.Driver(supervisor.claimRun(ctx)), a.onDriverCredentials),
 		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
 			return job.Plan(ctx, a.fileSystems, ready)
 		},
@@ -119,7 +129,7 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 // client opens the ResourceManager's port for submitters, which knows what the scheduler's does not.
 func (a *Attempt) client() *rmclient.Client {
 	return rmclient.New(rmclient.Options{
-		Addresses: a.job.YARN.ClientAddresses, User: a.job.User, Protection: a.job.YARN.Protection, MaxWait: historyWait,
+		Addresses: a.job.YARN.ClientAddresses, Login: a.clientLogin, Server: a.job.YARN.Server, Protection: a.job.YARN.Protection, MaxWait: historyWait,
 	})
 }
 

@@ -67,6 +67,10 @@ func Open(env map[string]string, logDir string) (*Attempt, error) {
 	if a.amToken, found = a.tokens.AMToken(); !found {
 		return nil, errors.New("this container has no token for the ResourceManager, so it is not an ApplicationMaster's")
 	}
+	// The file lies in the folder that a driver works in.
+	if err := os.Remove(env[envTokenFile]); err != nil {
+		a.Log.Warn("the container's token file stays", zap.Error(err))
+	}
 	return a, nil
 }
 
@@ -75,20 +79,13 @@ func Open(env map[string]string, logDir string) (*Attempt, error) {
 func Unmanaged(id yarn.AttemptID, amToken yarn.Token, key control.Key, host string, warn func(line string)) *Attempt {
 	return &Attempt{
 		ID: id, Host: host, Log: warningLog(warn), amToken: amToken, unmanaged: true,
-		tokens: credentials.Set{Secrets: map[string][]byte{control.SecretAlias: key.Bytes()}},
+		tokens: credentials.Set{Tokens: map[string]yarn.Token{}, Secrets: map[string][]byte{control.SecretAlias: key.Bytes()}},
 	}
 }
 
 // Key returns the application's control key. It fails if the submitter is not Bobbin's.
 func (a *Attempt) Key() (control.Key, error) {
 	return control.ParseKey(a.tokens.Secrets[control.SecretAlias])
-}
-
-// SharedCredentials returns what a driver or worker may have: all but what would let it act as the ApplicationMaster.
-func (a *Attempt) SharedCredentials() credentials.Set {
-	shared := a.tokens.ForContainers()
-	delete(shared.Secrets, control.SecretAlias)
-	return shared
 }
 
 // LocalDriver returns the driver that build describes, given a private folder, with this

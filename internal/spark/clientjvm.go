@@ -50,7 +50,7 @@ func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
 	if mode != "" && mode != "client" && mode != "cluster" {
 		return false, fmt.Errorf("the deploy mode is %q, but must be client or cluster", mode)
 	}
-	return mode != "cluster" && j.reasonNotOnYARN() == "" && request.ProxyUser == "", j.err
+	return mode != "cluster" && j.reasonNotOnYARN() == "", j.err
 }
 
 // Process returns what Spark's scripts would run, with the bridge in front of the class path.
@@ -76,11 +76,7 @@ func (c ClientJVM) Process(ctx context.Context, env Env) (Process, error) {
 	env["PYTHONHASHSEED"], env["SPARK_ENV_LOADED"], env["SPARK_CONF_DIR"] = "0", "1", env.confDir()
 	env["SPARK_SCALA_VERSION"], env["BOBBIN_BINARY"] = release.scala, c.Bobbin
 
-	java := "java"
-	if home := env["JAVA_HOME"]; home != "" {
-		java = filepath.Join(home, "bin", "java")
-	}
-	launcher := exec.CommandContext(ctx, java, slices.Concat(
+	launcher := exec.CommandContext(ctx, env.java(), slices.Concat(
 		[]string{"-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, strings.Fields(env["SPARK_LAUNCHER_OPTS"]),
 		[]string{"-cp", cmp.Or(release.jar("spark-launcher_"), "."), "org.apache.spark.launcher.Main", submitMain},
 		c.Line.SparkArgs)...)

@@ -25,17 +25,21 @@ func (j *Job) confArchive(args AMArgs, cache distCache) ([]byte, error) {
 	// The time stays out of j.settings, which tell whether two submits are of one job.
 	settings := maps.Clone(j.settings)
 	settings.setDefault("spark.app.submitTime", strconv.FormatInt(time.Now().UnixMilli(), 10))
+	if j.shipsKeytab() {
+		delete(settings, "spark.yarn.keytab")
+		settings[keyKeytab] = keytabLink
+	}
 	entries := map[string][]byte{
 		settingsEntry:   properties.Format(settings),
 		distCacheEntry:  properties.Format(cache.settings()),
 		mergedSiteEntry: j.Hadoop.XML(),
 		amArgsEntry:     args.file(),
 	}
-	// The first file of a name wins. One that this user cannot read, such as a keytab, is not for the job.
+	// The first file of a name wins. The keytab, and a file that this user cannot read, are not for every container.
 	addFiles := func(into, dir string, wanted func(name string) bool) {
 		for _, file := range filesIn(dir, wanted) {
 			entry := path.Join(into, filepath.Base(file))
-			if _, taken := entries[entry]; taken {
+			if _, taken := entries[entry]; taken || j.isKeytab(file) {
 				continue
 			}
 			if data, err := os.ReadFile(file); err == nil {

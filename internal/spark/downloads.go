@@ -45,11 +45,11 @@ func (f *finder) download(at location) (path string, err error) {
 		store, err = download.Open(dir)
 	}
 	if err != nil {
-		return "", f.handOver(fmt.Sprintf("%v must be downloaded, and there is no folder for that (%v)", at, err))
+		return "", f.HandOver(fmt.Sprintf("%v must be downloaded, and there is no folder for that (%v)", at, err))
 	}
 	switch path, err = f.fetch(store, at); {
 	case errors.As(err, new(*tls.CertificateVerificationError)): // sites often teach only Java their own authority
-		return "", f.handOver(fmt.Sprintf("the certificate of %s is not trusted (%v), though Java may trust it", at.url.Host, err))
+		return "", f.HandOver(fmt.Sprintf("the certificate of %s is not trusted (%v), though Java may trust it", at.url.Host, err))
 	case err != nil:
 		return "", fmt.Errorf("download %v: %w", at, err)
 	}

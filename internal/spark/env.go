@@ -75,6 +75,14 @@ func (e Env) withConfDir(dirs []string) []string {
 	return append([]string{e.confDir()}, dirs...)
 }
 
+// java is the program that Spark's scripts would run on this machine.
+func (e Env) java() string {
+	if home := e["JAVA_HOME"]; home != "" {
+		return filepath.Join(home, "bin", "java")
+	}
+	return "java"
+}
+
 const envHashSeed = "PYTHONHASHSEED"
 
 // hashSeed makes Python hash strings alike in all of a job's processes. spark-submit

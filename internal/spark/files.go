@@ -50,7 +50,7 @@ func (j *Job) FindFiles(ctx context.Context, fileSystems *filesystem.Set) error 
 
 func (j *Job) handOverIfUnsupported(err error) error {
 	if unsupported, ok := errors.AsType[*filesystem.UnsupportedError](err); ok {
-		return j.handOver(fmt.Sprintf("it uses the %q file system", unsupported.Scheme))
+		return j.HandOver(fmt.Sprintf("it uses the %q file system", unsupported.Scheme))
 	}
 	return err
 }
@@ -251,7 +251,7 @@ func (f *finder) skipFolder(what string, at location) error {
 }
 
 func (f *finder) handOverFolder(what string, at location) error {
-	return f.handOver(fmt.Sprintf("%s names the folder %v", what, at))
+	return f.HandOver(fmt.Sprintf("%s names the folder %v", what, at))
 }
 
 func joinLocations(locations []location) string {

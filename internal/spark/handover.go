@@ -24,7 +24,8 @@ func SubmitScript(home string) string {
 	return filepath.Join(home, "bin", "spark-submit")
 }
 
-func (j *Job) handOver(reason string) error {
+// HandOver returns a *HandoverError, or a refusal if the job relies on what Spark would not do.
+func (j *Job) HandOver(reason string) error {
 	if err := j.refuseHandover(reason); err != nil {
 		return err
 	}
@@ -79,22 +80,9 @@ func (j *Job) reasonNotInCluster() string {
 }
 
 func (j *Job) reasonToHandOver() string {
-	if j.request.ProxyUser != "" || j.env["HADOOP_PROXY_USER"] != "" {
-		return "it runs as a proxy user"
-	}
 	for _, key := range sortedKeys(j.settings) {
 		if group, _ := groupOf(key); group.treatment == handedOver && j.text(key) != "" {
-			return j.reasonIn(group.reason, key)
-		}
-	}
-	return j.reasonIn("a Kerberos login", "spark.kerberos.keytab", "spark.kerberos.principal")
-}
-
-// reasonIn names the first of keys that is set.
-func (j *Job) reasonIn(need string, keys ...string) string {
-	for _, key := range keys {
-		if value, foundAs := j.lookup(key); value != "" {
-			return fmt.Sprintf("%s calls for %s", foundAs, need)
+			return fmt.Sprintf("%s calls for %s", key, group.reason)
 		}
 	}
 	return ""

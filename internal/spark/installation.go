@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 )
@@ -41,10 +40,7 @@ var javaBanner = regexp.MustCompile(`version "(?:1\.)?(\d{1,3})`)
 
 // FindJava runs the Java that a driver on this machine would get, and returns its path and major version.
 func FindJava(ctx context.Context, env Env) (program string, major int, err error) {
-	program = "java"
-	if home := env["JAVA_HOME"]; home != "" {
-		program = filepath.Join(home, "bin", "java")
-	}
+	program = env.java()
 	cmd := exec.CommandContext(ctx, program, "-XX:-UsePerfData", "-version")
 	cmd.Env = env.Pairs()
 	output, err := cmd.CombinedOutput()

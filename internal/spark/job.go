@@ -26,6 +26,7 @@ type Job struct {
 
 	staging  anyjob.Staging
 	waiting  anyjob.Waiting
+	security anyjob.Security
 	warnings []string
 	request  Request
 	// client says that the driver is running already, outside the cluster.
@@ -63,7 +64,7 @@ func NewJob(ctx context.Context, request Request, env Env) (*Job, error) {
 		return nil, errors.New("the deploy mode is cluster, but no master is given; add --master yarn")
 	}
 	if reason := cmp.Or(j.reasonNotOnYARN(), j.reasonNotInCluster()); reason != "" {
-		return nil, j.handOver(reason)
+		return nil, j.HandOver(reason)
 	}
 	j.checkRequest()
 	if request.StreamOutput {
@@ -88,7 +89,7 @@ func (j *Job) prepare() (err error) {
 		return j.err
 	}
 	if reason := j.reasonToHandOver(); reason != "" {
-		return j.handOver(reason)
+		return j.HandOver(reason)
 	}
 	if j.release, err = installedRelease(j.home); err != nil {
 		return err
@@ -98,6 +99,7 @@ func (j *Job) prepare() (err error) {
 	}
 	j.deriveSettings()
 	j.readOptions()
+	j.readSecurity()
 	j.checkSettings()
 	return j.err
 }
@@ -200,9 +202,7 @@ func (j *Job) loadSite() (err error) {
 	}
 	j.overrideSite(j.Hadoop)
 
-	if j.yarnSite, err = j.Hadoop.YARN(); err == nil && j.yarnSite.Kerberos {
-		return j.handOver("the cluster uses Kerberos")
-	}
+	j.yarnSite, err = j.Hadoop.YARN()
 	return err
 }
 

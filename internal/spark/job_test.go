@@ -168,8 +168,6 @@ func TestJobsThatAreHandedOver(t *testing.T) {
 		"--remote sc://localhost app.py":        "Spark Connect",
 		"-c spark.bobbin.enabled=false app.jar": "spark.bobbin.enabled",
 		"app.R":                                 "R application",
-		"--proxy-user bo app.jar":               "proxy user",
-		"--keytab k --principal p app.jar":      "Kerberos",
 		"--files s3a://bucket/a.txt app.jar":    `"s3a"`,
 		"-c spark.yarn.dist.files=libs app.jar": "the folder @/libs",
 		"-c spark.yarn.archive=libs/ app.jar":   "the folder @/libs",
@@ -178,8 +176,6 @@ func TestJobsThatAreHandedOver(t *testing.T) {
 		g.handsOver(line, want)
 	}
 	g.job("-c spark.launcher.port=1 -c spark.launcher.secret=s app.jar")
-	g.site("hadoop.security.authentication", "kerberos")
-	g.handsOver("app.jar", "Kerberos")
 }
 
 func TestSiteOfAJob(t *testing.T) {
@@ -399,12 +395,6 @@ func TestResourcesAndLabelsThatYARNWouldMistake(t *testing.T) {
 	g.equal("the AM's resources", job.amSize().Custom, "map[yarn.io/gpu:{1 }]")
 	_, err = g.tryClient("spark.yarn.am.resource.memory.amount=1")
 	g.holds(fmt.Sprint(err), "use spark.yarn.am.memory")
-}
-
-func TestProxyUserInTheEnvironmentIsHandedOver(t *testing.T) {
-	g := newGateway(t)
-	g.env["HADOOP_PROXY_USER"] = "bob"
-	g.handsOver("app.jar", "proxy user")
 }
 
 func TestWhichJobsRunHere(t *testing.T) {

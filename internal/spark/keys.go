@@ -28,8 +28,6 @@ const (
 	honoured treatment = iota
 	// handedOver sends the job to Spark's own spark-submit.
 	handedOver
-	// withKerberos matters only on a cluster with Kerberos, all of whose jobs are handed over.
-	withKerberos
 	// warned is for a key that has nothing to act on. The job runs.
 	warned
 	// warnedInClientMode is for such a key that Spark, too, reads only in client mode.
@@ -61,16 +59,14 @@ var yarnKeys = []keyGroup{
 		stagingDir preserve.staging.files submit.file.replication
 		populateHadoopClasspath user.classpath.first config.gatewayPath config.replacementPath
 		submit.waitAppCompletion report.interval clientLaunchMonitorInterval report.loggingFrequency includeDriverLogsLink
+		keytab principal access.hadoopFileSystems access.namenodes kerberos.relogin.period kerberos.renewal.excludeHadoopFileSystems
+		security.credentials. security.tokens.
 		isPython user.jar secondary.jars app.id app.container.log.dir
 		jar driver.memoryOverhead executor.memoryOverhead max.executor.failures max.worker.failures
 		executor.failuresValidityInterval applicationMaster.waitTries blacklist.executor.launch.blacklisting.enabled`)},
 
-	{handedOver, "a Kerberos login", []string{"keytab", "principal"}},
-	{handedOver, "delegation tokens", []string{"am.tokenConfRegex"}},
+	{handedOver, "settings that go to the ResourceManager with the tokens", []string{"am.tokenConfRegex"}},
 	{handedOver, "Spark's own executor command", []string{"executor.oomKill.enabled"}},
-	{withKerberos, "", strings.Fields(`
-		access.hadoopFileSystems access.namenodes kerberos.relogin.period kerberos.renewal.excludeHadoopFileSystems
-		security.credentials. security.tokens.`)},
 
 	{warnedInClientMode, "the ApplicationMaster is not a JVM", []string{
 		"am.extraJavaOptions", "am.defaultJavaOptions", "am.extraLibraryPath", "am.limitActiveProcessorCount.enabled",

@@ -38,7 +38,7 @@ func documentedKeys(t *testing.T) map[string]string {
 
 func TestDocsListTheKeysOfTheCode(t *testing.T) {
 	headings := map[treatment]string{
-		honoured: "Honoured", handedOver: "Handed to Spark", withKerberos: "Handed to Spark with Kerberos",
+		honoured: "Honoured", handedOver: "Handed to Spark",
 		warned: "Declined with a warning", warnedInClientMode: "Declined with a warning", refused: "Refused",
 	}
 	documented := documentedKeys(t)
@@ -112,9 +112,6 @@ func TestKeysThatAreNotHonouredAreNeverSilent(t *testing.T) {
 			if strings.HasSuffix(key, ".") {
 				key += "x"
 			}
-			if g.site(); group.treatment == withKerberos {
-				g.site("hadoop.security.authentication", "kerberos")
-			}
 			job, err := g.tryClient(key + "=1")
 			_, isHandover := errors.AsType[*HandoverError](err)
 			var ok bool
@@ -123,8 +120,6 @@ func TestKeysThatAreNotHonouredAreNeverSilent(t *testing.T) {
 				ok = !isHandover && (err != nil || len(job.warnings) == 0)
 			case handedOver:
 				ok = isHandover && strings.Contains(err.Error(), key)
-			case withKerberos:
-				ok = isHandover
 			case warned, warnedInClientMode:
 				ok = err == nil && len(job.warnings) == 1 && strings.Contains(job.warnings[0], key)
 			case refused:
@@ -148,7 +143,7 @@ func TestMistypedKeys(t *testing.T) {
 	} {
 		g.refuses("--conf "+key+"=1 app.jar", key, want)
 	}
-	g.refuses("--conf spark.bobbin.kye=1 --proxy-user bo app.jar", "did you mean")
+	g.refuses("--conf spark.bobbin.kye=1 -c spark.yarn.am.tokenConfRegex=x app.jar", "did you mean")
 
 	for key, want := range map[string]string{
 		"spark.yarn.qeueu":                "did you mean spark.yarn.queue?",

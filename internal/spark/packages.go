@@ -3,7 +3,6 @@ package spark
 import (
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,16 +22,12 @@ func (f *finder) findPackages() error {
 	if err != nil || packages == "" {
 		return err
 	}
-	java := "java"
-	if home := f.env["JAVA_HOME"]; home != "" {
-		java = filepath.Join(home, "bin", "java")
-	}
 	memoDir, _ := localCache("packages") // without one, Ivy runs each time
 	jars, err := ivy.Resolve(f.ctx, ivy.Request{
 		Packages: packages, Excludes: strings.Join(f.list("spark.jars.excludes"), ","),
 		Repositories: strings.Join(f.list("spark.jars.repositories"), ","),
 		Dir:          f.text("spark.jars.ivy"), SettingsFile: settingsFile,
-		Java: java, Options: splitWords(f.env["SPARK_SUBMIT_OPTS"]), Env: f.env.Pairs(),
+		Java: f.env.java(), Options: splitWords(f.env["SPARK_SUBMIT_OPTS"]), Env: f.env.Pairs(),
 		ClassPath: slices.Concat(f.release.jars, splitList(f.env[envDistClassPath], ":")),
 	}, memoDir)
 	if err != nil {

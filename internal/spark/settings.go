@@ -55,6 +55,8 @@ var formerNames = map[string][]string{
 	"spark.executor.maxNumFailures":                                {"spark.yarn.max.executor.failures", "spark.yarn.max.worker.failures"},
 	"spark.executor.failuresValidityInterval":                      {"spark.yarn.executor.failuresValidityInterval"},
 	"spark.memory.offHeap.enabled":                                 {"spark.unsafe.offHeap"},
+	"spark.kerberos.access.hadoopFileSystems":                      {"spark.yarn.access.hadoopFileSystems", "spark.yarn.access.namenodes"},
+	"spark.kerberos.relogin.period":                                {"spark.yarn.kerberos.relogin.period"},
 	"spark.kerberos.keytab":                                        {"spark.yarn.keytab"},
 	"spark.kerberos.principal":                                     {"spark.yarn.principal"},
 	"spark.yarn.jars":                                              {"spark.yarn.jar"},

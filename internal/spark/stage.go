@@ -39,7 +39,10 @@ func (j *Job) UserDir(ctx context.Context, fileSystems *filesystem.Set, user str
 
 // Terms returns what the job asks of its submitter.
 func (j *Job) Terms() anyjob.Terms {
-	return anyjob.Terms{Hadoop: j.Hadoop, Queue: j.queue(), AM: j.amName(), Staging: j.staging, Waiting: j.waiting, Supervision: j.Supervision()}
+	return anyjob.Terms{
+		Hadoop: j.Hadoop, Queue: j.queue(), AM: j.amName(), Staging: j.staging, Waiting: j.waiting, Supervision: j.Supervision(),
+		Security: j.security,
+	}
 }
 
 func (j *Job) amName() string {
@@ -87,6 +90,12 @@ func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, err
 	conf.Archive = true
 	resources[confLink], cache.files[confLink] = conf, conf
 	j.executorFiles = cache.files
+
+	if j.shipsKeytab() {
+		if resources[keytabLink], err = j.stageKeytab(ctx, to.Area); err != nil {
+			return yarn.Submission{}, err
+		}
+	}
 
 	submission := j.describe(to.User)
 	submission.ID = to.ID

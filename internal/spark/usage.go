@@ -40,6 +40,11 @@ The driver's JVM:
   --driver-class-path PATHS
   --driver-library-path PATHS
 
+Security:
+  --principal NAME            with --keytab, log in by that and not by the ticket
+  --keytab FILE               cache; the job can then outlive its first tokens
+  --proxy-user NAME           run the job as another user
+
 Bobbin's own:
   --key NAME                  run once, however often this is submitted
   --kill-on-exit              end the job when this command is gone
@@ -53,6 +58,6 @@ Other:
   --kill ID, --status ID      the same as bobbin kill and bobbin status
   --version                   print Spark's version
 
-A job with --principal, --keytab, --proxy-user or --remote, or for another
-master, is handed to Spark's own spark-submit.
+A job with --remote, or for another master, is handed to Spark's own
+spark-submit.
 `

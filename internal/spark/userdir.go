@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
 )
@@ -16,7 +17,9 @@ import (
 type Defaults struct {
 	// Hadoop is the site's configuration with spark.hadoop.* on top.
 	Hadoop *site.Config
-	job    *Job
+	// Identity is whom the settings have a submitter act as.
+	Identity anyjob.Identity
+	job      *Job
 }
 
 // LoadDefaults reads spark-defaults.conf, if there is a Spark, and puts settings on top.
@@ -34,9 +37,10 @@ func LoadDefaults(ctx context.Context, settings map[string]string, env Env) (*De
 		return nil, err
 	}
 	if err := j.loadSite(); err != nil {
-		return nil, withoutHandover(err)
+		return nil, err
 	}
-	return &Defaults{Hadoop: j.Hadoop, job: j}, j.err
+	identity := j.readIdentity()
+	return &Defaults{Hadoop: j.Hadoop, Identity: identity, job: j}, j.err
 }
 
 // UserDir is Job.UserDir for such a job.

@@ -63,7 +63,7 @@ func Serve(ctx context.Context, a *attempt.Attempt, app *spark.Container, driver
 func jobOf(app *spark.Container, driver func(refusal error) am.Driver) attempt.Job {
 	stagingDir, _ := app.StagingDir()
 	return attempt.Job{
-		Hadoop: app.Hadoop, YARN: app.YARN, User: app.User(), StagingDir: stagingDir,
+		Hadoop: app.Hadoop, YARN: app.YARN, User: app.User(), Identity: app.Identity(), StagingDir: stagingDir,
 		Supervision: app.Supervision(), AttemptLimit: app.AttemptLimit(), Policy: app.Policy(),
 		Driver: driver, Plan: app.Plan, Verdict: app.Verdict, Conclude: app.Conclude, CleanUp: app.CleanUp,
 	}
