@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
+	"github.com/bobbin/bobbin/login"
 )
 
 // passingExceptions are those after which Hadoop's own client tries again.
@@ -27,6 +30,13 @@ func passes(err error) bool {
 		return passingExceptions[remote.Exception()]
 	}
 	return hdfs.IsErrWritePipelineFailed(err)
+}
+
+// deniesLogin reports whether a session failed to open because of who we are.
+func deniesLogin(err error) bool {
+	_, ours := errors.AsType[*login.Error](err)
+	_, theirs := errors.AsType[*hadooprpc.RemoteError](err)
+	return ours || theirs && hadooprpc.Lasts(err)
 }
 
 func asRemote(err error) (hdfs.Error, bool) {

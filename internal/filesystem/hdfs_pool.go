@@ -115,14 +115,21 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 		tries    sync.WaitGroup
 		found    *session
 		failures = make([]error, len(p.addresses))
+		refused  = make([]chan struct{}, len(p.addresses))
 	)
+	for i := range refused {
+		refused[i] = make(chan struct{})
+	}
 	for n := range p.addresses {
 		i := (first + n) % len(p.addresses)
-		refused := make(chan struct{})
 		tries.Go(func() {
-			s, err := p.keepTrying(search, p.addresses[i], sync.OnceFunc(func() { close(refused) }))
+			s, err := p.keepTrying(search, p.addresses[i], sync.OnceFunc(func() { close(refused[i]) }))
 			if err != nil {
-				failures[i] = err
+				if failures[i] = err; deniesLogin(err) {
+					// This may be the active one, and then the standby would keep us waiting for nothing.
+					awaitAll(search, refused)
+					cancel()
+				}
 				return
 			}
 			cancel()
@@ -135,7 +142,7 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 			}
 		})
 		select {
-		case <-refused:
+		case <-refused[i]:
 		case <-search.Done():
 		case <-time.After(min(headStart, p.maxWait/time.Duration(2*len(p.addresses)))):
 		}
@@ -149,14 +156,23 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 	case p.life.Err() != nil:
 		return nil, errClosed
 	}
-	if !slices.ContainsFunc(failures, func(err error) bool { return !hadooprpc.Lasts(err) }) {
-		return nil, fmt.Errorf("the NameNode at %s: %w", p.addresses[first], failures[first])
+	if i := slices.IndexFunc(failures, deniesLogin); i >= 0 {
+		return nil, fmt.Errorf("log in at %s: %w", p.addresses[i], failures[i])
 	}
 	reasons := make([]string, len(failures))
 	for i, err := range failures {
 		reasons[i] = fmt.Sprintf("%s: %s", p.addresses[i], unreachableReason(err))
 	}
 	return nil, fmt.Errorf("cannot reach an active NameNode (%s); check that HDFS is running at that address", strings.Join(reasons, "; "))
+}
+
+func awaitAll(ctx context.Context, events []chan struct{}) {
+	for _, event := range events {
+		select {
+		case <-event:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // keepTrying calls refused after each failure. Its error is the last that ctx did not cause.

@@ -1,7 +1,9 @@
 package filesystem
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -10,6 +12,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin/bobbin/internal/hadooprpc"
 )
 
 // serverDefaults has the fields that the library requires, each 1.
@@ -45,6 +50,28 @@ func create(t *testing.T, set *Set, u url.URL) error {
 
 func TestAReplyThatTripsTheLibraryIsAnError(t *testing.T) {
 	wantLine(t, create(t, newSet(t, Options{MaxWait: time.Minute}), nameNode(t, nil)), "cannot make sense of")
+}
+
+func TestAStandbyDoesNotHideTheActiveOnesRefusal(t *testing.T) {
+	refusing := func(class string) string {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		server, err := hadooprpc.Serve(listener, hadooprpc.ServerOptions{
+			Protocol: nameNodeProtocol,
+			Handle: func(context.Context, hadooprpc.Request) (proto.Message, error) {
+				return nil, &hadooprpc.RemoteError{Class: class, Fatal: true}
+			},
+		})
+		must(t, err)
+		t.Cleanup(server.Close)
+		return server.Address()
+	}
+	set := newSet(t, Options{MaxWait: time.Hour}, "dfs.ha.namenodes.ns", "a,b",
+		"dfs.namenode.rpc-address.ns.a", refusing(hadooprpc.ClassStandby), "dfs.namenode.rpc-address.ns.b", refusing(hadooprpc.ClassInvalidToken))
+	_, err := set.Stat(t.Context(), parse(t, "hdfs://ns/file"))
+	if remote, ok := errors.AsType[*hadooprpc.RemoteError](err); !ok || remote.Class != hadooprpc.ClassInvalidToken {
+		t.Errorf("got %v", err)
+	}
 }
 
 // FuzzNameNode passes if the process survives.
