@@ -148,7 +148,7 @@ bounded() {
 }
 (
 	read -r nothing <&3
-	mkdir "$try" "$try/work" && cd "$try/work" || exit
+	mkdir "$try" && mkdir "$try/work" && cd "$try/work" || exit
 	bounded "$@" @../../train.args && bounded "$@" @../../dump.args &&
 		sync ` + classListFile + ` ` + archiveFile + ` &&
 		mv ` + classListFile + ` ../.. && mv -f ` + archiveFile + ` ../..
