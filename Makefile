@@ -32,14 +32,15 @@ packages_with = $(sort $(dir $(shell $(sources) -name '*_test.go' ! -path '*/tes
 integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration),$(error no package has integration tests))
 go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
-# What `make test` leaves to `make test-long`, to stay within half an hour on two cores: the tests
-# that train or boot a cluster for one check, and the repeats of some jobs with another Spark or on the mock.
-long_tests := ClassArchives|VirtualMemoryCheck|MatchStock/3[.]|PythonExamples/(mock|-3[.])|PythonModules/(mock|-4[.])
+# What `make test` leaves to `make test-long`, to stay within half an hour on two cores: the tests that train,
+# build a release or boot a cluster of their own, and the repeats of some jobs with another Spark or on the mock.
+long_tests := ClassArchives|VirtualMemoryCheck|DaemonFaults|SecureWire|OutlivesItsTokens|TestRelease
+long_tests := $(long_tests)|MatchStock/3[.]|PythonExamples/(mock|-3[.])|PythonModules/(mock|-4[.])
 long_tests := $(long_tests)|ClientModeExecutorsGet/(mock|-3[.])|OutlivesItsApplicationMaster/-4[.]|KillWhile/-3[.]
 
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop fetch-airflow
-.PHONY: help build demo generate verify test test-long integration cluster-up cluster-down matrix fuzz clean $(checks) $(downloads)
+.PHONY: help build dist demo generate verify test test-long chaos integration cluster-up cluster-down matrix fuzz bench clean $(checks) $(downloads)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
@@ -49,6 +50,9 @@ build: ## Build static binaries, and copy the bridge, into bin/
 	@deploy/require go
 	go build -tags grpcnotrace -ldflags '-s -w' -o bin/ ./cmd/...
 	cp $(BRIDGE_JAR) bin/
+
+dist: ## Build the release tarballs, the Python wheel and their checksums into build/dist
+	deploy/dist
 
 demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark
 	@deploy/require go python3 $(if $(SPARK_HOME),java,spark-java)
@@ -68,13 +72,14 @@ verify: $(checks) ## Run every check that needs no cluster; its parts follow
 verify-go: ##   gofmt, go vet, golangci-lint, go.mod tidy
 	@deploy/require go
 	@$(sources) -name '*.go' -exec "$$(go env GOROOT)/bin/gofmt" -l {} + | awk '{ print $$0 ": run gofmt -w on it" } END { exit (NR > 0) }'
-	go vet -tags integration ./...
+	go vet -tags integration,chaos ./...
 	lint=$$(deploy/tool golangci-lint); "$$lint" run --allow-parallel-runners ./...
 	go mod tidy -diff
 
-verify-python: ##   ruff on all Python, mypy on all but tests
+verify-python: ##   ruff on all Python, mypy on all but tests, pytest
 	$(with_venv) "$$venv/bin/ruff" check; "$$venv/bin/ruff" format --diff
 	$(with_venv) $(with_old_spark) MYPYPATH="$$old_spark/.." "$$venv/bin/mypy"
+	$(with_venv) "$$venv/bin/pytest" -q
 
 verify-shell: ##   shellcheck on every script
 	$(with_venv) "$$venv/bin/shellcheck" --external-sources --check-sourced $(shell_scripts)
@@ -103,9 +108,13 @@ test: ## Run verify, then the integration tests on a real cluster of their own
 	@$(MAKE) build verify
 	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -skip '$(long_tests)' $(integration_packages)
 
-test-long: ## Run the slowest end-to-end tests, which test leaves out
+test-long: ## Run the slowest integration tests, which test leaves out
 	@deploy/require go pip spark-java javac mvn curl setsid
-	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -run '$(long_tests)' ./e2e
+	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -timeout 60m -run '$(long_tests)' $(integration_packages)
+
+chaos: ## Run 30 jobs under random kills and restarts, on a cluster of its own; give flags in CHAOS='-chaos.seed 7'
+	@deploy/require go pip spark-java javac mvn curl setsid
+	$(with_sparks) go test -tags integration,chaos -count=1 -timeout 45m -v -run TestChaos ./e2e $(CHAOS)
 
 cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
 	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up
@@ -132,7 +141,6 @@ fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path
 		done; \
 	done
 
-.PHONY: bench
 bench: build ## Measure Bobbin against stock Spark on a cluster of its own; give flags in BENCH='-rows tuned -rounds 1'
 	@deploy/require go spark-java javac
 	@SPARK_HOME=$$(deploy/fetch-spark $(SPARK_NEW)); JAVA_HOME=$$(deploy/tool java-home); export SPARK_HOME JAVA_HOME; \

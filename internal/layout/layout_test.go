@@ -22,7 +22,8 @@ func TestBobbinKeepsTheRules(t *testing.T) {
 	bobbin := load(t, "../..")
 	for name, check := range map[string]rule{
 		"imports point down": upwardImports,
-		"allocator is pure":  allocatorImpurities,
+		"allocator is pure":  pure("allocator"),
+		"crew is pure":       pure("internal/crew"),
 		"am decides purely":  decisionImpurities,
 		"internals stay in":  leakedInternals,
 	} {
@@ -49,7 +50,7 @@ func TestRulesCanFail(t *testing.T) {
 			"stray has no place in the table of layers; give it one",
 			"yarn imports internal/wire, which is above it",
 		}},
-		{"allocator is pure", allocatorImpurities, broken, []string{
+		{"allocator is pure", pure("allocator"), broken, []string{
 			"allocator/allocator.go:13 uses time.Now",
 			"allocator/allocator.go:16 starts a goroutine",
 			"allocator/allocator.go:16 uses time.Sleep",
@@ -58,7 +59,7 @@ func TestRulesCanFail(t *testing.T) {
 			"allocator/allocator.go:6 imports os/exec",
 			"allocator/policy/policy.go:3 imports net/url",
 		}},
-		{"allocator is missing", allocatorImpurities, module{}, []string{
+		{"allocator is missing", pure("allocator"), module{}, []string{
 			"there is no package allocator to check",
 		}},
 		{"am decides purely", decisionImpurities, broken, []string{

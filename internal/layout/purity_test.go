@@ -25,17 +25,20 @@ var (
 	decisionFiles = []string{"attempts.go", "ending.go", "events.go", "executors.go", "heartbeat.go", "machine.go", "result.go"}
 )
 
-func allocatorImpurities(m module) []string {
-	if m["allocator"] == nil {
-		return []string{"there is no package allocator to check"}
-	}
-	var findings []string
-	for path, pkg := range m {
-		if under(path, "allocator") {
-			findings = append(findings, impurities(path, pkg, fileNames(pkg))...)
+// pure is the rule that a whole folder only decides.
+func pure(folder string) rule {
+	return func(m module) []string {
+		if m[folder] == nil {
+			return []string{"there is no package " + folder + " to check"}
 		}
+		var findings []string
+		for path, pkg := range m {
+			if under(path, folder) {
+				findings = append(findings, impurities(path, pkg, fileNames(pkg))...)
+			}
+		}
+		return findings
 	}
-	return findings
 }
 
 func decisionImpurities(m module) []string {
