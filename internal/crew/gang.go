@@ -78,6 +78,6 @@ func (c *Crew) giveBack(placed, total int) {
 		placed, total, c.config.Job.GangDeadline, strings.Join(missing, " and "), g.giveBacks+1, pause.Round(100*time.Millisecond))
 	c.do(Note{g.notice})
 	if g.giveBacks%3 == 0 {
-		c.notef("the gang may never fit; make it smaller with `bobbin scale %s ROLE=N`, or submit it with less memory or without a gang", c.config.AppID)
+		c.notef("the gang may never fit; make it smaller with `bobbin scale %s ROLE=N`, or submit it with less memory or without a gang; --start-timeout limits the wait", c.config.AppID)
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 // state is where a worker is in its life. YARN's word that its container has ended moves it to ended from anywhere.
 //
-//	launched --Hello--> held --Start--> starting --Started--> running --exit 0--> ended
+//	launched --Hello--> held --Start--> starting --Started--> running --exit--> ended
 //	                      |                 |                   |  `--dismiss--> stopping --Exited--> ended
-//	                      `-----------------+-------------------+--other exit, or disconnected--> lost
+//	                      `-----------------+-------------------+--signalled, or disconnected--> lost
 //
 // A lost worker waits for YARN's word, since only that tells its own failure from a preemption or a memory kill.
 type state int
@@ -35,8 +35,9 @@ const (
 	wordWait = 15 * time.Second
 	// remembered bounds the history.
 	remembered = 500
-	// exitOverMemory is the code of a process that is killed, as the kernel does it for memory.
+	// These are the codes of a process that is killed, as the kernel does it for memory, and of one that gets TERM.
 	exitOverMemory = 137
+	exitTerminated = 143
 	// exitFalseStarts is am's code for too many executor failures.
 	exitFalseStarts = 11
 )
@@ -124,6 +125,10 @@ func (c *Crew) onExited(exit Exited) {
 	default:
 		w.exit = &exit
 		c.lose(w)
+		// Judged at once, the first failure is the job's cause, and not one of those that it brings about.
+		if !exit.Interrupted && exit.Code != exitTerminated && exit.Code != exitOverMemory {
+			c.judge(w, handoff.ExecutorEnded{ExitStatus: exit.Code})
+		}
 	}
 	c.do(HangUp{exit.Executor})
 }

@@ -109,3 +109,6 @@ func Name(job jobfile.Job) string {
 	}
 	return cmp.Or(job.Name, path.Base(job.Roles[0].Command[0]))
 }
+
+// Attempts is one unless the job asks for more. YARN does not count those that the cluster itself has ended.
+func Attempts(job jobfile.Job) int { return max(job.Attempts, 1) }

@@ -35,8 +35,6 @@ type loop struct {
 	done    chan struct{}
 	running atomic.Bool
 	counts  atomic.Pointer[crew.Counts]
-	// jobFailed says that the driver or a worker has ended the job badly.
-	jobFailed atomic.Bool
 
 	// The rest is for the loop's goroutine.
 	crew    *crew.Crew
@@ -125,9 +123,6 @@ func (l *loop) step(event crew.Event) {
 func (l *loop) perform(action crew.Action) {
 	switch action := action.(type) {
 	case crew.ToAttempt:
-		if outcome, ok := action.Message.(handoff.Outcome); ok && outcome.ExitCode != 0 {
-			l.jobFailed.Store(true)
-		}
 		l.attempt.Deliver(action.Message)
 	case crew.ToDriver:
 		select {

@@ -88,7 +88,7 @@ func run(ctx context.Context) (am.Result, error) {
 
 	return a.Run(ctx, attempt.Job{
 		Hadoop: m.hadoop, YARN: yarnSite, User: m.spec.User, StagingDir: m.spec.StagingDir, Supervision: m.spec.Supervision,
-		AttemptLimit: am.AttemptLimit{MaxAttempts: min(cmp.Or(job.Attempts, yarnSite.MaxAttempts), yarnSite.GlobalMaxAttempts)},
+		AttemptLimit: am.AttemptLimit{MaxAttempts: min(runjob.Attempts(job), yarnSite.GlobalMaxAttempts)},
 		Policy: am.Policy{
 			ReadyTimeout: job.ReadyTimeout, ReadyTimeoutSetting: "ready_timeout",
 			HeartbeatInterval: min(3*time.Second, yarnSite.AMExpiry/2), EagerInterval: eagerInterval,
@@ -99,7 +99,6 @@ func run(ctx context.Context) (am.Result, error) {
 		Plan: func(context.Context, *filesystem.Set, am.Ready) (am.Plan, error) {
 			return am.Plan{Executors: m, Allocator: m.allocatorConfig(), ReportDecommissioning: true, TrackingURL: trackingURL}, nil
 		},
-		Verdict: func(am.Result) am.Verdict { return am.Verdict{Permanent: job.Attempts == 0 && m.loop.jobFailed.Load()} },
 		CleanUp: func(ctx context.Context, fileSystems *filesystem.Set) error {
 			return staging.Remove(ctx, fileSystems, m.spec.StagingDir, a.ID.Application)
 		},
