@@ -90,7 +90,8 @@ func (j *Job) Workers(role string) ([]Worker, error) {
 	return workers, nil
 }
 
-// Scale sets how many workers a role is to have, and does not wait for them. A lower count stops the highest ranks.
+// Scale sets how many workers a role is to have, and does not wait for them. A lower count
+// drops the ranks that are done or were just killed, and then the highest.
 func (j *Job) Scale(role string, count int) error {
 	if count < 0 || count > math.MaxInt32 {
 		return fmt.Errorf("role %q cannot have %d workers", role, count)

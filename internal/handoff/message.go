@@ -94,7 +94,7 @@ type Outcome struct {
 
 // Resume answers Ready: the ApplicationMaster is registered and has asked for the first executors.
 type Resume struct {
-	// Roles gives the profile id of each role by its name, and Counts its starting total. A Spark job has no roles.
+	// Roles gives the profile id of each role by its name, and Counts its total. A Spark job has no roles.
 	Roles  map[string]int
 	Counts map[string]int
 }

@@ -22,7 +22,7 @@ def connect() -> Iterator[Job]:
     """Connect to the ApplicationMaster for the length of a `with` block, whose end is the job's.
 
     An exception that leaves the block becomes the cause of the job's failure, and goes on its way; a Failure goes on
-    as SystemExit. Workers that still run are stopped.
+    as SystemExit. Workers that still run are stopped when the process exits.
 
     If the ApplicationMaster goes away and the block has not ended ten seconds later, the process exits.
     """

@@ -74,7 +74,10 @@ class Job:
         return sorted(workers, key=lambda worker: (worker.rank, worker.id))
 
     def scale(self, role: str, count: int) -> None:
-        """Set how many workers a role is to have, and do not wait for them. A lower count stops the highest ranks."""
+        """Set how many workers a role is to have, and do not wait for them.
+
+        A lower count drops the ranks that are done or were just killed, and then the highest.
+        """
         self._require_open()
         if not 0 <= operator.index(count) < 1 << 31:
             raise ValueError(f"role {role!r} cannot have {count} workers")
