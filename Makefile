@@ -34,7 +34,7 @@ go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
 # What `make test` leaves to `make test-long`, to stay within half an hour on two cores: the tests that train,
 # build a release or boot a cluster of their own, and the repeats of some jobs with another Spark or on the mock.
-long_tests := ClassArchives|VirtualMemoryCheck|DaemonFaults|SecureWire|OutlivesItsTokens|TestRelease
+long_tests := ClassArchives|VirtualMemoryCheck|DaemonFaults|SecureWire|OutlivesItsTokens|WithTheOtherLogins|TestRelease
 long_tests := $(long_tests)|MatchStock/3[.]|PythonExamples/(mock|-3[.])|PythonModules/(mock|-4[.])
 long_tests := $(long_tests)|ClientModeExecutorsGet/(mock|-3[.])|OutlivesItsApplicationMaster/-4[.]|KillWhile/-3[.]
 
@@ -164,4 +164,4 @@ fetch-new-spark:
 fetch-airflow:
 	@deploy/tool airflow >/dev/null
 fetch-hadoop:
-	@CLUSTER_WITH=$(TEST_FEATURES) deploy/cluster fetch
+	@CLUSTER_WITH=$(TEST_FEATURES),privacy deploy/cluster fetch
