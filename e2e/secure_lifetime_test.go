@@ -24,7 +24,7 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "cluster")
 	t.Cleanup(func() { must(t, runCluster(dir, "", "down")) })
-	must(t, runCluster(dir, "privacy,recovery", append([]string{"up"}, shortLives...)...))
+	must(t, runCluster(dir, "privacy,ha", append([]string{"up"}, shortLives...)...))
 	s := secureSite(t, dir)
 	flags := append(conf("spark.yarn.submit.waitAppCompletion=false", "spark.yarn.maxAppAttempts=2",
 		"spark.yarn.am.waitTime=10min", "spark.yarn.jars=local:"+s.spark+"/jars/*"), "--principal", "alice", "--keytab", s.keytab("alice"))
@@ -46,12 +46,12 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 	if s.opensHDFS(app.driverTokens(1)) || s.opensHDFS(retried.driverTokens(1)) {
 		t.Fatal("the tokens of a submission are still good")
 	}
-	if log := contentOf(filepath.Join(dir, "logs", "rm.log")); strings.Count(log, "AMRMTokenSecretManager: Activating next master key") < 2 {
+	if log := contentOf(filepath.Join(dir, "logs", "rm1.log")); strings.Count(log, "AMRMTokenSecretManager: Activating next master key") < 2 {
 		t.Fatalf("the ResourceManager has not replaced its key while the job ran:\n%s", lastOf(log))
 	}
 
 	// A token is checked only when a connection is made.
-	must(t, runCluster(dir, "", "restart", "rm"))
+	must(t, runCluster(dir, "", "failover"))
 	must(t, syscall.Kill(first, syscall.SIGKILL))
 	if second := workers(2)[2]; !s.opensHDFS(s.executorTokens(second)) {
 		t.Error("the later executor's token is refused")

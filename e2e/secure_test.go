@@ -190,6 +190,21 @@ func TestSecureJobsWithTheOtherLogins(t *testing.T) {
 	s.runSecureJob("client", func(app application, _ int) { app.master("executor-launcher") }, "--principal", "alice", "--keytab", s.keytab("alice"))
 }
 
+func TestSecureClassArchivesAndUnmanagedAM(t *testing.T) {
+	s := onSecure(t)
+	// Archives are kept by the JVM's path, so with a new one there is none yet.
+	java, cache := filepath.Join(s.dir, "java"), filepath.Join(s.dir, "cache")
+	must(t, os.Symlink(os.Getenv("JAVA_HOME"), java))
+	s.env = append(s.env, "XDG_CACHE_HOME="+cache)
+	app := s.steps("client", "start pi stop", conf("spark.yarn.unmanagedAM.enabled=true", "spark.bobbin.classArchives=true",
+		"spark.yarn.appMasterEnv.JAVA_HOME="+java, "spark.executorEnv.JAVA_HOME="+java)...).exits(0).application()
+	app.leavesNothing(yarn.StatusSucceeded)
+	training := application{s, s.awaitTraining(app.id, cache).ID}
+	if training.leavesNothing(yarn.StatusSucceeded); strings.Contains(training.log(1, "am.log"), "WARN") {
+		t.Errorf("the training had trouble:\n%s", training.log(1, "am.log"))
+	}
+}
+
 func TestSecureCommandsServeTheOwnerAndNoOtherUser(t *testing.T) {
 	s := onSecure(t)
 	job := s.puppet("ready lines=1 run=once hold=seen", "--key", s.dir)
@@ -197,13 +212,16 @@ func TestSecureCommandsServeTheOwnerAndNoOtherUser(t *testing.T) {
 	job.await("the driver's output comes", func() bool { return job.stdout() != "" })
 	id := app.id.String()
 	s.contains("the list", s.bobbin("list").exits(0).stdout(), id)
-	s.contains("the status", s.bobbin("status", "--json", id).exits(0).stdout(), `"alice"`, `"phase"`)
+	if status := s.bobbin("status", id).exits(0); !strings.Contains(status.stdout(), "RUNNING") || status.stderr() != "" {
+		t.Error("the owner's status is not whole")
+	}
 	s.contains("the log", s.bobbin("logs", id).exits(0).stdout(), "out 1.0")
 	s.contains("the doctor", strings.Join(strings.Fields(s.bobbin("doctor").exits(0).stdout()), " "),
-		"ok credentials", "alice@BOBBIN.TEST", "ok ResourceManager", "ok staging")
+		"ok credentials", "alice@BOBBIN.TEST", "ok ResourceManager", "ok web service", "ok staging")
 	s.bobbin("gc").exits(0)
 
 	bob := s.as("bob")
+	s.contains("bob's status", bob.bobbin("status", id).exits(0).stderr(), "the executors are not shown")
 	bob.userDir = s.userDir
 	if _, err := bob.files.Open(t.Context(), *new(staging.Dir(s.userDir, app.id)).JoinPath("__spark_conf__.zip")); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("bob reads the job's settings: %v", err)
@@ -262,22 +280,33 @@ func TestSecureStagingRefusesWhatAnotherUserHasPlanted(t *testing.T) {
 	}
 }
 
-// providerJar returns a jar that offers testdata/Provider.java to Spark.
-func (s *site) providerJar() string {
+// providerFlags gives a job testdata/Provider.java, and testdata/Metastore.java to get a Hive token from.
+func (s *site) providerFlags() []string {
 	s.Helper()
 	homes := testenv.SparkHomes(s.T)
+	jars := filepath.Join(homes[len(homes)-1], "jars", "*")
 	must(s.T, runQuietly(exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-proc:none", "-d", s.dir,
-		"-cp", filepath.Join(homes[len(homes)-1], "jars", "*"), "testdata/Provider.java")))
-	return s.file("provider.jar", zipOf(s.T, "Provider.class", contentOf(filepath.Join(s.dir, "Provider.class")),
+		"-cp", jars, "testdata/Provider.java", "testdata/Metastore.java")))
+	const principal = "hdfs/localhost@BOBBIN.TEST"
+	metastore := s.start("java", "-XX:TieredStopAtLevel=1", "-cp", s.dir+":"+filepath.Join(s.cluster, "conf")+":"+jars, "Metastore", s.keytab("hdfs"), principal)
+	metastore.await("the metastore listens", func() bool { return strings.HasSuffix(metastore.stdout(), "\n") })
+	jar := s.file("provider.jar", zipOf(s.T, "Provider.class", contentOf(filepath.Join(s.dir, "Provider.class")),
 		"META-INF/services/org.apache.spark.security.HadoopDelegationTokenProvider", "Provider\n"))
+	return append(conf("spark.hadoop.hive.metastore.uris="+strings.TrimSpace(metastore.stdout()),
+		"spark.hadoop.hive.metastore.sasl.enabled=true", "spark.hadoop.hive.metastore.kerberos.principal="+principal), "--jars", jar)
 }
 
 func TestSecureProxyUserGetsTokensFromSparksProviders(t *testing.T) {
 	s := onSecure(t)
-	job := s.puppet("ready run=proxied hold=seen", "--proxy-user", "bob", "--jars", s.providerJar())
+	job := s.puppet("ready run=proxied hold=seen", append(s.providerFlags(), "--proxy-user", "bob")...)
 	job.await("the driver runs", func() bool { return s.runs("proxied") == 1 })
 	app := job.application()
+	const hiveAlias = "hive.server2.delegation.token"
 	tokens := app.driverTokens(1)
+	if got := string(tokens.Tokens[hiveAlias].Password); got != "alice for bob" {
+		t.Errorf("the Hive token was fetched by %q", got)
+	}
+	delete(tokens.Tokens, hiveAlias)
 	s.holdsOnlyTheJobs("the driver", tokens)
 	s.contains("the provider's user", string(tokens.Secrets["spool"]), "bob (auth:PROXY) via alice@BOBBIN.TEST (auth:KERBEROS)")
 	if app.site = s.as("bob"); app.report().User != "bob" || !app.staged() {

@@ -207,7 +207,7 @@ func (d *doctor) checkManager(ctx context.Context) (Health, string) {
 }
 
 func (d *doctor) checkWeb(ctx context.Context) (Health, string) {
-	web, err := yarnweb.New(d.defaults.Hadoop, d.user)
+	web, err := d.webClient(d.defaults.Hadoop)
 	if err == nil {
 		d.root, err = web.Queues(ctx)
 	}

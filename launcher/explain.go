@@ -28,7 +28,7 @@ func (a *Application) whyWaiting(ctx context.Context, status Status) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
 	defer cancel()
-	web, err := yarnweb.New(a.hadoop, a.launcher.user)
+	web, err := a.launcher.webClient(a.hadoop)
 	if err == nil {
 		facts.Asks, _ = web.Asks(ctx, a.id)
 	}

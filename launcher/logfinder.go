@@ -55,7 +55,7 @@ type logFinder struct {
 }
 
 func (a *Application) logFinder() (*logFinder, error) {
-	web, err := yarnweb.New(a.hadoop, a.launcher.user)
+	web, err := a.launcher.webClient(a.hadoop)
 	return &logFinder{Application: a, web: web}, err
 }
 

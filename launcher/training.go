@@ -6,7 +6,6 @@ import (
 
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/spark"
-	"github.com/bobbin/bobbin/internal/yarnweb"
 )
 
 // trainingWait bounds what the submit of a training adds to that of a job.
@@ -46,7 +45,7 @@ func (s *submitter) planTraining(ctx context.Context, app *Application, training
 func (s *submitter) hasRoom(ctx context.Context, training *spark.Training, jobEnded bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, roomWait)
 	defer cancel()
-	web, err := yarnweb.New(s.terms.Hadoop, s.user)
+	web, err := s.webClient(s.terms.Hadoop)
 	if err != nil {
 		return true
 	}

@@ -76,6 +76,9 @@ func OfYARN(diagnostics string) string {
 		if status == 137 {
 			text += "\nSomething killed it. Where cgroups enforce memory, that is how a container over its limit ends."
 		}
+		if status == 126 && strings.Contains(detail, "cannot execute binary file") {
+			text += "\nIt was built for another processor than the node's. Set BOBBIN_NODE_ARCH to amd64 or arm64, as the nodes are."
+		}
 	}
 	if m[2] != "1" {
 		text += fmt.Sprintf("\nThat was the last of %s attempts.", m[2])
