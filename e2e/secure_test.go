@@ -74,12 +74,6 @@ func (s *site) holdsOnlyTheJobs(who string, set credentials.Set) {
 	}
 }
 
-func (a application) controlFolder() control.Folder {
-	folder, err := control.FolderIn(a.Context(), a.files, staging.Dir(a.userDir, a.id))
-	must(a.T, err)
-	return folder
-}
-
 // secrets returns those of a running job with secretSettings by name, given an executor's credentials.
 func (a application) secrets(executor credentials.Set) map[string][]byte {
 	a.Helper()
