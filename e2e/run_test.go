@@ -105,7 +105,7 @@ func TestRunFailsWithItsWorkersCodeAndLastLines(t *testing.T) {
 
 func TestRunReplacesAKilledWorkerWithinItsBudget(t *testing.T) {
 	withoutSpark(t, func(s *site) {
-		s.script("task", `echo "start $BOBBIN_RESTARTS of $$ under $PPID"; hold never`)
+		s.script("task", `sleep 600 & echo "start $BOBBIN_RESTARTS of $$ under $PPID"; hold never`)
 		job := s.runSmall("--workers", "2", "--restarts", "2", "./task")
 		// The second victim is the agent, whose command must not outlive it.
 		for start, victim := range []int{0, 1, 0} {
@@ -186,6 +186,38 @@ func TestRunJudgesASilentDriverByItsExit(t *testing.T) {
 		job := s.bobbin("run", "--mock", "--deploy-mode", mode, "-f", path).exits(5)
 		s.contains(mode, job.stderr(), "no such module\n", "exited with status 5")
 	}
+}
+
+func TestAClientModeDriverAndItsApplicationEndTogether(t *testing.T) {
+	s := onMock(t)
+	s.script("folder/drive", `trap 'echo stopped; exit' TERM; echo "in $PWD for $BOBBIN_APP_ID"; hold never`)
+	must(t, os.Chmod(filepath.Join(s.dir, "folder", "drive"), 0o755))
+	path := s.file("folder/job.yaml", "driver: {command: [./drive], files: [drive]}")
+	start := func() (*command, application) {
+		job := s.bobbin("run", "--deploy-mode", "client", "-f", path)
+		app := job.application()
+		job.prints(regexp.QuoteMeta(fmt.Sprintf("in %s for %v", s.dir, app.id)))
+		return job, app
+	}
+
+	job, app := start()
+	must(t, job.cmd.Process.Signal(syscall.SIGTERM))
+	job.exits(143).prints("stopped")
+	app.leavesNothing(yarn.StatusKilled)
+
+	job, app = start()
+	s.bobbin("kill", app.id.String()).exits(0)
+	job.exits(1).prints("stopped")
+	app.leavesNothing(yarn.StatusKilled)
+}
+
+func TestRunOnceUnderAKey(t *testing.T) {
+	s := onMock(t)
+	s.script("task", "echo ran")
+	s.runSmall("--key", s.dir, "./task").exits(0).prints(`\[0\] ran`)
+	s.contains("the second run", s.runSmall("--key", s.dir, "./task").exits(0).stderr(), "is not run again")
+	s.script("task", "echo changed")
+	s.contains("another job", s.runSmall("--key", s.dir, "./task").exits(1).stderr(), "differ from this job's")
 }
 
 func TestRunRefusesBadInputBeforeSubmitting(t *testing.T) {

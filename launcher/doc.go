@@ -17,6 +17,8 @@
 // A job that fails is a result and not an error: Wait returns a [Status] with its
 // ExitCode and Cause. An error means that the outcome is not known.
 //
+// [Launcher.StartJob] does the same for any other program, as `bobbin run` does, and needs no Spark.
+//
 // # What it needs
 //
 // As for spark-submit, HADOOP_CONF_DIR names the cluster and SPARK_HOME the

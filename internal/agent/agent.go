@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/bobbin/bobbin/internal/attempt"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/crew"
@@ -55,6 +56,9 @@ func run(args []string) (code int, err error) {
 	executor, err := strconv.Atoi(args[1])
 	if err != nil {
 		return 0, err
+	}
+	if err := attempt.LeaveNoOrphans(); err != nil {
+		fmt.Fprintf(os.Stderr, "bobbin: warning: the command may outlive a killed agent: %v\n", err)
 	}
 	key, err := takeKey()
 	if err != nil {
@@ -126,6 +130,7 @@ func takeKey() (control.Key, error) {
 	if err != nil {
 		return key, err
 	}
+	_ = os.Remove(file) // Docker may have mounted it read-only
 	delete(tokens.Secrets, control.WorkerSecretAlias)
 	rest := tokens.Marshal()
 	if len(rest) == 0 {

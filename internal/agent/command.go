@@ -44,7 +44,6 @@ func (a *agent) work(start *controlpb.Order_Start) int {
 func (a *agent) runCommand(start *controlpb.Order_Start) (exited *controlpb.Report_Exited, orphaned bool) {
 	mark := "BOBBIN_CONTAINER=" + os.Getenv("CONTAINER_ID")
 	cmd := &exec.Cmd{Args: texts(start.GetCommand()), Env: append(append(os.Environ(), texts(start.GetEnv())...), mark)}
-	childproc.EndWithParent(cmd)
 	var err error
 	if cmd.Path, err = childproc.Find(cmd.Args[0], cmd.Env); err != nil {
 		return notStarted(exitNotFound, err), false

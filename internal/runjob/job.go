@@ -128,7 +128,11 @@ func fit(who string, size, largest yarn.Resource) error {
 }
 
 func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, error) {
-	j.spec.User, j.spec.StagingDir, j.spec.Attach = to.User, to.Dir, to.Attach
+	yarnSite, err := j.options.Terms.Hadoop.YARN()
+	if err != nil {
+		return yarn.Submission{}, err
+	}
+	j.spec.User, j.spec.Kerberos, j.spec.StagingDir, j.spec.Attach = to.User, yarnSite.Kerberos, to.Dir, to.Attach
 	site, err := j.cacheFiles(ctx, to)
 	if err != nil {
 		return yarn.Submission{}, err

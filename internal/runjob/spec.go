@@ -27,8 +27,10 @@ const (
 // Spec is all that the ApplicationMaster is told. Commands and variables travel in it, and so never meet a shell.
 type Spec struct {
 	// Job has its defaults.
-	Job         jobfile.Job
-	User        string
+	Job  jobfile.Job
+	User string
+	// Kerberos says that programs prove who they are by tokens, and not by HADOOP_USER_NAME.
+	Kerberos    bool
 	StagingDir  url.URL
 	Supervision anyjob.Supervision
 	// Attach is where a client-mode driver can be reached, or "".
@@ -73,7 +75,11 @@ func (s Spec) Env(p jobfile.Program) []string {
 	if len(p.Command) == 0 {
 		return nil
 	}
-	return slices.Concat(pairs(s.Job.Env), pairs(p.Env))
+	env := slices.Concat(pairs(s.Job.Env), pairs(p.Env))
+	if s.User != "" && !s.Kerberos { // containers may run as the NodeManager's own user
+		env = slices.Insert(env, 0, "HADOOP_USER_NAME="+s.User)
+	}
+	return env
 }
 
 func pairs(env map[string]string) (pairs []string) {
