@@ -44,8 +44,8 @@ func nodePlatform(submitter platform, arch string, thisMachine bool) (platform, 
 
 // findAM returns the path of an ApplicationMaster's binary for the nodes: in dir, or if that is
 // empty, beside this program or the bobbin on PATH. thisMachine says that the nodes are like it.
-func findAM(name, dir string, thisMachine bool) (string, error) {
-	nodes, err := nodePlatform(platform{os: runtime.GOOS, arch: runtime.GOARCH}, os.Getenv(archVariable), thisMachine)
+func (l *Launcher) findAM(name, dir string, thisMachine bool) (string, error) {
+	nodes, err := nodePlatform(platform{os: runtime.GOOS, arch: runtime.GOARCH}, l.env[archVariable], thisMachine)
 	if err != nil {
 		return "", err
 	}

@@ -161,7 +161,7 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 func (d *doctor) checkBinaries(context.Context) (Health, string) {
 	var paths []string
 	for _, name := range []string{"am", "executor-launcher"} {
-		path, err := findAM(name, d.defaults.AMDir(), d.userDir.Scheme == "file")
+		path, err := d.findAM(name, d.defaults.AMDir(), d.userDir.Scheme == "file")
 		if err != nil {
 			return Broken, err.Error()
 		}

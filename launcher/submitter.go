@@ -100,7 +100,7 @@ func (s *submitter) checkFiles(ctx context.Context) (err error) {
 		}
 	}
 	if s.terms.AM != "" {
-		s.am, err = findAM(s.terms.AM, s.terms.Staging.AMDir, s.userDir.Scheme == "file")
+		s.am, err = s.findAM(s.terms.AM, s.terms.Staging.AMDir, s.userDir.Scheme == "file")
 	}
 	return err
 }

@@ -1,0 +1,53 @@
+package launcher_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
+	"github.com/bobbin/bobbin/launcher"
+)
+
+func TestLogins(t *testing.T) {
+	cluster, site, l := idleSite(t)
+	for _, proxy := range []string{"bo", "", "cy"} {
+		app, err := l.StartSpark(t.Context(), launcher.SparkJob{File: site.Jar, Class: "Job", ProxyUser: proxy})
+		yarntest.Must(t, err)
+		if proxy == "" {
+			proxy = l.User()
+		}
+		status, err := app.Status(t.Context())
+		_, unstaged := os.Stat(filepath.Join(site.dir, "staging", proxy, ".sparkStaging", app.ID().String()))
+		if err := errors.Join(err, unstaged); err != nil || status.User != proxy {
+			t.Errorf("the job of %s runs as %q: %v", proxy, status.User, err)
+		}
+	}
+
+	realm := filepath.Join(site.dir, "krb5.conf")
+	yarntest.Must(t, os.WriteFile(realm, []byte("[libdefaults]\ndefault_realm = BOBBIN.TEST\n"), 0o644))
+	noTicket := "KRB5CCNAME=" + filepath.Join(site.dir, "no-ticket")
+	for _, c := range []struct {
+		env, fix   string
+		handedOver bool
+	}{
+		{noTicket, "kinit", false},
+		{"KRB5CCNAME=KCM:1000", "FILE:", true},
+		{"HADOOP_TOKEN_FILE_LOCATION=" + realm, "kinit", true},
+	} {
+		secure, err := launcher.New(t.Context(), launcher.Options{Env: append([]string{"KRB5_CONFIG=" + realm, noTicket, c.env}, site.Env...)})
+		yarntest.Must(t, err)
+		_, err = secure.StartSpark(t.Context(), launcher.SparkJob{
+			File: site.Jar, Class: "Job", Settings: map[string]string{"spark.hadoop.hadoop.security.authentication": "kerberos"},
+		})
+		if err == nil || !strings.Contains(err.Error(), c.fix) || errors.As(err, new(*launcher.NeedsSparkError)) != c.handedOver {
+			t.Errorf("%s gives %v", c.env, err)
+		}
+		secure.Close()
+	}
+	if count := len(cluster.Mock.Submissions()); count != 3 {
+		t.Errorf("there are %d submissions, want the first 3", count)
+	}
+}
