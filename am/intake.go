@@ -8,8 +8,8 @@ import (
 
 // The handoff bounds each message. These bound what many of them add up to.
 const (
-	// maxRemembered is for the profiles and hosts that a driver has ever named. It is enough for 20,000 hosts and 4,000 profiles.
-	maxRemembered = 8 << 20
+	// maxRemembered is for the profiles and hosts that a driver has ever named. It holds some 50,000 hosts or 10,000 profiles.
+	maxRemembered = 16 << 20
 	// maxBacklog is for the messages that wait, in either direction. It is enough for all that catchUp sends.
 	maxBacklog = 24 << 20
 

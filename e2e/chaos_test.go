@@ -245,8 +245,8 @@ func (c *chaos) strikeProcess(kind faultKind) {
 // kill reports whether the job had a process that is a victim of such a fault.
 func (c *chaos) kill(job *chaosJob, victimOf, recordAs faultKind) bool {
 	if victimOf == submitterKill {
-		// Without a key or an id, nobody could take its place.
-		if (!job.Keyed && job.id == yarn.ApplicationID{}) || job.submitter.cmd.Process.Kill() != nil {
+		// Without a key or an id, nobody could take its place. And it is so easy a victim that once must do.
+		if (!job.Keyed && job.id == yarn.ApplicationID{}) || c.count(submitterKill, job.Name) > 0 || job.submitter.cmd.Process.Kill() != nil {
 			return false
 		}
 		<-job.submitter.exited

@@ -142,10 +142,10 @@ func TestFollowerReconnectsInMidStream(t *testing.T) {
 }
 
 // staffedJob runs a puppet with so many executors, and returns once they run. After "end" it waits until so many run again.
-func (s *site) staffedJob(count int) *command {
+func (s *site) staffedJob(count int, settings ...string) *command {
 	s.Helper()
 	job := s.puppet(fmt.Sprintf("hire=%d run=work staffed=%[1]d report=before hold=end staffed=%[1]d report=after", count),
-		conf("spark.yarn.maxAppAttempts=2")...)
+		conf(append(settings, "spark.yarn.maxAppAttempts=2")...)...)
 	job.finding("before")
 	return job
 }
@@ -239,10 +239,10 @@ func TestDaemonFaults(t *testing.T) {
 
 	step("the NameNode fails over, and the ApplicationMaster cleans up alone", func(s *site) {
 		job, old := s.staffedJob(1), d.activeNameNode()
+		app := job.application()
 		must(s.T, job.cmd.Process.Kill())
 		must(s.T, d.do("kill "+old))
 		s.release("end")
-		app := application{s, job.applications()[0]}
 		yarntest.Await(s.T, "the driver to end", func() bool { return strings.Contains(app.masterLog(), "\tdriver gone") })
 		must(s.T, d.do("failover namenode"))
 		app.leavesNothing(yarn.StatusSucceeded)
@@ -269,5 +269,19 @@ func TestDaemonFaults(t *testing.T) {
 		if kept := job.succeeds(); kept != 4-lost {
 			s.Errorf("it kept %d executors, want %d", kept, 4-lost)
 		}
+	})
+
+	step("the ApplicationMaster gives up on unregistering, and the next one reports and cleans up", func(s *site) {
+		job, rm := s.staffedJob(1, "spark.hadoop.yarn.resourcemanager.connect.max-wait.ms=8000"), d.activeRM()
+		app := job.application()
+		must(s.T, job.cmd.Process.Kill())
+		must(s.T, d.do("pause "+rm))
+		s.release("end")
+		yarntest.Await(s.T, "the attempt to end", func() bool { return strings.Contains(app.masterLog(), "\tattempt ended") })
+		must(s.T, d.do("resume "+rm))
+		if report := app.leavesNothing(yarn.StatusSucceeded); report.Attempt < 2 {
+			s.Error("the first attempt unregistered after all")
+		}
+		s.ranOnce("work")
 	})
 }

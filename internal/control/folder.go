@@ -118,7 +118,8 @@ func (f Folder) RecordEnding(ctx context.Context, e Ending) error {
 	return f.mkdir(ctx, path.Join(f.path, fmt.Sprintf(endingFormat, e.Attempt, e.Status, e.ExitCode)))
 }
 
-// Ending returns that of the earliest attempt that recorded one, or nil.
+// Ending returns nil if none is recorded. An attempt that YARN has given up on may add a second:
+// then a success counts, and otherwise the earlier attempt's.
 func (f Folder) Ending(ctx context.Context) (earliest *Ending, err error) {
 	entries, err := f.system.ReadDir(ctx, f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -127,7 +128,11 @@ func (f Folder) Ending(ctx context.Context) (earliest *Ending, err error) {
 	for _, entry := range entries {
 		var e Ending
 		_, err := fmt.Sscanf(entry.Name(), endingFormat, &e.Attempt, &e.Status, &e.ExitCode)
-		if err == nil && (earliest == nil || e.Attempt < earliest.Attempt) {
+		switch {
+		case err != nil:
+		case e.Status == yarn.StatusSucceeded:
+			return &e, nil
+		case earliest == nil || e.Attempt < earliest.Attempt:
 			earliest = &e
 		}
 	}
