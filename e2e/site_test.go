@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	hadoopsite "github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/testenv"
+	"github.com/bobbin/bobbin/login"
 	"github.com/bobbin/bobbin/rmclient"
 )
 
@@ -135,7 +136,7 @@ func newSite(t *testing.T, cluster, spark string) *site {
 	must(t, err)
 	s.rm = rmclient.New(rmclient.Options{Addresses: yarnSite.ClientAddresses, User: user})
 	t.Cleanup(s.rm.Close)
-	s.files = filesystem.NewSet(config, filesystem.Options{})
+	s.files = filesystem.NewSet(config, filesystem.Options{Login: login.Named(user)})
 	t.Cleanup(func() { _ = s.files.Close() })
 
 	defaults := smallJobs + fmt.Sprintf("spark.test.dir %s\nspark.yarn.appMasterEnv.JAVA_HOME %s\nspark.executorEnv.JAVA_HOME %[2]s\n",

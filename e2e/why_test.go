@@ -260,8 +260,9 @@ func TestDoctor(t *testing.T) {
 
 	secure := s.file("secure/core-site.xml", "<configuration><property><name>hadoop.security.authentication</name><value>kerberos</value></property></configuration>")
 	s.file("secure/yarn-site.xml", contentOf(filepath.Join(s.cluster, "conf", "yarn-site.xml")))
-	s.env = append(s.env, "HADOOP_CONF_DIR="+filepath.Dir(secure))
-	finds(1, nil, "ok site files", "warning credentials the cluster uses Kerberos", "skipped ResourceManager")
+	s.env = append(s.env, "HADOOP_CONF_DIR="+filepath.Dir(secure), "HADOOP_TOKEN_FILE_LOCATION=",
+		"KRB5_CONFIG="+s.file("krb5.conf", "[libdefaults]\ndefault_realm = BOBBIN.TEST\n"), "KRB5CCNAME="+filepath.Join(s.dir, "no-ticket"))
+	finds(1, nil, "ok site files", "broken credentials", "no-ticket", "skipped ResourceManager")
 
 	s.env = append(s.env, "HADOOP_CONF_DIR=", "SPARK_HOME="+s.dir)
 	finds(1, nil, "broken Spark", "correct SPARK_HOME", "broken site files no cluster is named", "skipped ResourceManager")

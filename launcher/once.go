@@ -95,7 +95,7 @@ func (s *submitter) standing(ctx context.Context, key runkey.Key, id yarn.Applic
 
 // submitClaim frees the key of a submission that YARN will never take.
 func (s *submitter) submitClaim(ctx context.Context, key runkey.Key, claim runkey.Claim) error {
-	_, err := s.rm.Submit(ctx, claim.Submission)
+	err := s.send(ctx, claim.Submission)
 	if _, rejected := errors.AsType[*rmclient.RejectedError](err); !rejected {
 		return err
 	}
