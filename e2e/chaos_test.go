@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -51,7 +52,10 @@ func TestChaos(t *testing.T) {
 	seed := cmp.Or(*chaosSeed, 1+rand.Uint64N(1e6))
 	t.Logf("repeat with: go test -tags integration,chaos -run TestChaos ./e2e -chaos.seed %d -chaos.jobs %d", seed, *chaosJobs)
 	d := startRedundant(t, chaosNodes)
-	c := &chaos{site: d.site(t), daemons: d, history: history{Seed: seed}, rng: rand.New(rand.NewPCG(seed, 0)), began: time.Now()}
+	c := &chaos{
+		site: d.site(t), daemons: d, history: history{Seed: seed}, rng: rand.New(rand.NewPCG(seed, 0)), began: time.Now(),
+		seen: map[yarn.AttemptID]attemptRecord{},
+	}
 	c.plan(*chaosJobs)
 	c.play()
 	c.recordJobs()
@@ -75,6 +79,7 @@ type chaos struct {
 	began time.Time
 
 	jobs []*chaosJob
+	seen map[yarn.AttemptID]attemptRecord
 	// rounds holds the faults of daemons that are still to come.
 	rounds []round
 }
@@ -180,6 +185,7 @@ func (c *chaos) strikeDaemon(r round) {
 	}[r.kind]
 	before := c.processes()
 	must(c.T, c.do(commands[0]...))
+	c.readLogs("*")
 	fault := faultRecord{Kind: r.kind}
 	for _, p := range before {
 		if p.victimOf == masterKill && p.node == r.node && slices.Contains(commands[0], "kill "+r.node) {
@@ -272,22 +278,28 @@ func (c *chaos) tend(job *chaosJob) {
 			job.startAt = now
 			job.submit()
 		}
-	case !job.submitter.running():
-		job.Ended, job.Exit = true, job.submitter.cmd.ProcessState.ExitCode()
+	case job.submitter.running():
+		c.watch(job)
+	case slices.Contains(job.submitter.cmd.Args, "wait") && strings.HasPrefix(job.submitter.stderr(), "bobbin: getApplicationReport "):
+		job.submit() // it began while no ResourceManager answered, and said so
 	default:
-		if ids := job.submitter.applications(); len(ids) > 0 {
-			job.id = ids[0]
-		} else if _, id, attached := strings.Cut(job.submitter.stderr(), " is held by "); attached {
-			id, _, _ = strings.Cut(id, ",")
-			job.id, _ = yarn.ParseApplicationID(id)
-		}
-		// The last job stays for the last fault.
-		if now.Sub(job.startAt) > job.work && (job != c.jobs[len(c.jobs)-1] || len(c.rounds) == 0) {
-			job.release("work")
-		}
-		if job.lingers && c.count(masterKillAfterWork, job.Name) == 0 {
-			c.killAfterWork(job)
-		}
+		job.Ended, job.Exit = true, job.submitter.cmd.ProcessState.ExitCode()
+	}
+}
+
+func (c *chaos) watch(job *chaosJob) {
+	if ids := job.submitter.applications(); len(ids) > 0 {
+		job.id = ids[0]
+	} else if _, id, attached := strings.Cut(job.submitter.stderr(), " is held by "); attached {
+		id, _, _ = strings.Cut(id, ",")
+		job.id, _ = yarn.ParseApplicationID(id)
+	}
+	// The last job stays for the last fault.
+	if time.Since(job.startAt) > job.work && (job != c.jobs[len(c.jobs)-1] || len(c.rounds) == 0) {
+		job.release("work")
+	}
+	if job.lingers && c.count(masterKillAfterWork, job.Name) == 0 {
+		c.killAfterWork(job)
 	}
 }
 
@@ -333,22 +345,30 @@ func (j *chaosJob) submit() {
 	j.submitter = j.puppet(steps, flags...)
 }
 
-// attempts reads the logs that the nodes keep.
-func (d daemons) attempts(id yarn.ApplicationID) (attempts []attemptRecord) {
-	logs, _ := filepath.Glob(filepath.Join(string(d), "nm*", "logs", id.String(), "*", "am.log"))
-	number := func(log string) int {
-		container, _ := yarn.ParseContainerID(filepath.Base(filepath.Dir(log)))
-		return int(container.Attempt.Number)
-	}
-	slices.SortFunc(logs, func(a, b string) int { return number(a) - number(b) })
-	for _, log := range logs {
-		stdout := contentOf(filepath.Join(filepath.Dir(log), "stdout"))
-		attempts = append(attempts, attemptRecord{
-			Container: filepath.Base(filepath.Dir(log)), Recorded: strings.Contains(contentOf(log), "\tresult kept"),
-			Began: strings.Contains(stdout, "@holding-began"), Finished: strings.Contains(stdout, "@holding-finished"),
-		})
+// attempts reads the logs that the nodes keep, and adds what earlier calls saw: a node that starts deletes its logs.
+func (c *chaos) attempts(id yarn.ApplicationID) (attempts []attemptRecord) {
+	c.readLogs(id.String())
+	for _, attempt := range slices.SortedFunc(maps.Keys(c.seen), func(a, b yarn.AttemptID) int { return cmp.Compare(a.Number, b.Number) }) {
+		if attempt.Application == id {
+			attempts = append(attempts, c.seen[attempt])
+		}
 	}
 	return attempts
+}
+
+func (c *chaos) readLogs(applicationPattern string) {
+	logs, _ := filepath.Glob(filepath.Join(string(c.daemons), "nm*", "logs", applicationPattern, "*", "am.log"))
+	for _, log := range logs {
+		container, err := yarn.ParseContainerID(filepath.Base(filepath.Dir(log)))
+		must(c.T, err)
+		stdout, seen := contentOf(filepath.Join(filepath.Dir(log), "stdout")), c.seen[container.Attempt]
+		c.seen[container.Attempt] = attemptRecord{
+			Container: container.String(),
+			Began:     seen.Began || strings.Contains(stdout, "@holding-began"),
+			Finished:  seen.Finished || strings.Contains(stdout, "@holding-finished"),
+			Recorded:  seen.Recorded || strings.Contains(contentOf(log), "\tresult kept"),
+		}
+	}
 }
 
 func (c *chaos) recordJobs() {

@@ -228,7 +228,13 @@ func (a application) report() yarn.Report {
 // log returns one of the log files of a container of the first attempt, or "".
 func (a application) log(container int, name string) string {
 	paths, _ := filepath.Glob(filepath.Join(a.cluster, "nm*", "logs", a.id.String(), fmt.Sprintf("*_01_%06d", container), name))
-	return contentOf(strings.Join(paths, ""))
+	if len(paths) == 0 {
+		return ""
+	}
+	// A new ResourceManager numbers from 1 again, under a later epoch.
+	return contentOf(slices.MinFunc(paths, func(a, b string) int {
+		return strings.Compare(filepath.Base(filepath.Dir(a)), filepath.Base(filepath.Dir(b)))
+	}))
 }
 
 // processes returns the ids of those in the application's containers whose command line holds text.
