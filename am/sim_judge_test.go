@@ -315,7 +315,7 @@ func (j *judge) onExit(result Result) {
 	mayRetry := result.Status() == yarn.StatusFailed && !j.s.lastAttempt && result.ExitCode != exitDisconnected
 	j.require(finishedWorkStays, j.unregistered || j.rmLost || mayRetry)
 	j.require(finishedWorkKept, !j.keeping || mayRetry)
-	j.require(filesRemoved, !(j.unregistered || j.spare) || j.cleanedUp)
+	j.require(filesRemoved, j.cleanedUp || (!j.unregistered && !j.spare))
 }
 
 func (j *judge) afterStep() {

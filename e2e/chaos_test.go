@@ -21,6 +21,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/agent"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/rmclient"
@@ -95,7 +96,8 @@ type round struct {
 type chaosJob struct {
 	jobRecord
 	*site
-	spark bool
+	// A job has real Spark, or is a command for `bobbin run`, or else has puppets.
+	spark, plain bool
 	// lingers says that its driver stays after a success, for its ApplicationMaster to be killed.
 	lingers     bool
 	delay, work time.Duration
@@ -120,12 +122,13 @@ func (c *chaos) plan(jobs int) {
 	for i := range jobs {
 		job := &chaosJob{
 			jobRecord: jobRecord{Name: fmt.Sprint("chaos-", i)}, site: c.daemons.site(c.T),
-			spark: i%10 == 2, lingers: i%5 == 1, delay: c.upTo(15 * time.Second), work: 5*time.Second + c.upTo(35*time.Second),
+			spark: i%10 == 2, plain: i%5 == 4, lingers: i%5 == 1,
+			delay: c.upTo(15 * time.Second), work: 5*time.Second + c.upTo(35*time.Second),
 		}
 		if i%5 == 3 {
 			job.Planned = 1 + c.rng.IntN(99)
 		} else {
-			job.Keyed = c.rng.IntN(2) == 0 // a key is free again after a failure
+			job.Keyed = c.rng.IntN(2) == 0 || job.plain // a key is free again after a failure
 		}
 		r := &c.rounds[i*len(c.rounds)/jobs]
 		c.jobs, r.jobs = append(c.jobs, job), append(r.jobs, job)
@@ -227,6 +230,8 @@ func (d daemons) processes() (processes []process) {
 		p.container, _ = yarn.ParseContainerID(containerOf(filepath.Base(folder)))
 		p.program, _, _ = strings.Cut(contentOf(folder+"/cmdline"), "\x00")
 		switch name := filepath.Base(p.program); {
+		case name == "am" && strings.Contains(contentOf(folder+"/cmdline"), agent.Flag):
+			p.victimOf = executorKill
 		case name == "am":
 			p.victimOf = masterKill
 		case name == "java" && strings.Contains(contentOf(folder+"/environ"), handoff.EnvToAM):
@@ -280,11 +285,19 @@ func (c *chaos) tend(job *chaosJob) {
 		}
 	case job.submitter.running():
 		c.watch(job)
-	case slices.Contains(job.submitter.cmd.Args, "wait") && strings.HasPrefix(job.submitter.stderr(), "bobbin: getApplicationReport "):
-		job.submit() // it began while no ResourceManager answered, and said so
+	case job.foundNoCluster():
+		job.FailedStarts++
+		job.submit()
 	default:
 		job.Ended, job.Exit = true, job.submitter.cmd.ProcessState.ExitCode()
 	}
+}
+
+var reportsState = regexp.MustCompile(`application_\d+_\d+ (is )?[A-Z]{3}|has succeeded before`)
+
+// foundNoCluster reports whether a command that has no setting for its patience began during an outage, and gave up at once.
+func (j *chaosJob) foundNoCluster() bool {
+	return j.submitter.cmd.Args[1] != "submit" && !reportsState.MatchString(j.submitter.stderr())
 }
 
 func (c *chaos) watch(job *chaosJob) {
@@ -325,10 +338,16 @@ func (j *chaosJob) submit() {
 		j.submitter = j.bobbin("wait", j.id.String())
 		return
 	}
-	flags := append([]string{"--name", j.Name}, conf("spark.yarn.maxAppAttempts=30", "spark.bobbin.connectTimeout=3m")...)
+	flags := []string{"--name", j.Name}
 	if j.Keyed {
 		flags = append(flags, j.key("chaos")...)
 	}
+	if j.plain {
+		j.script("task", "echo @holding-began; hold work; echo @holding-finished")
+		j.submitter = j.runSmall(append(flags, "--workers", "2", "--restarts", "30", "--attempts", "30", "./task")...)
+		return
+	}
+	flags = append(flags, conf("spark.yarn.maxAppAttempts=30", "spark.bobbin.connectTimeout=3m")...)
 	if j.spark {
 		j.release("began")
 		j.release("finished")

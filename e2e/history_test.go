@@ -28,7 +28,9 @@ type jobRecord struct {
 	// Planned is the code with which its work ends. Exit is that of its last submitter, if that Ended.
 	Planned, Exit int
 	Ended, Keyed  bool
-	Applications  []applicationRecord
+	// FailedStarts counts the submitters that found the cluster down, and were started again.
+	FailedStarts int
+	Applications []applicationRecord
 }
 
 type applicationRecord struct {
@@ -138,7 +140,7 @@ func (h history) count(kind faultKind, job string) (count int) {
 }
 
 // leaks leaves a staging folder to `bobbin gc` only if nobody else was alive to remove it: its submitter was
-// killed before submitting, which gc mends after a day, or both that and its last ApplicationMaster were killed.
+// killed or cut off before submitting, which gc mends after a day, or both that and its last ApplicationMaster were killed.
 func (h history) leaks() (findings []string) {
 	for _, process := range h.Processes {
 		findings = append(findings, "a process is left: "+process)
@@ -148,7 +150,7 @@ func (h history) leaks() (findings []string) {
 	}
 	orphaned, unsubmitted := map[string]bool{}, 0
 	for _, job := range h.Jobs {
-		kills := h.count(submitterKill, job.Name)
+		kills := h.count(submitterKill, job.Name) + job.FailedStarts
 		if job.Keyed { // the others are spared until they have submitted
 			unsubmitted += kills
 		}

@@ -29,7 +29,7 @@ func privateCluster(t *testing.T, settings ...string) string {
 // startDaemons keeps the cluster's folder if the test fails.
 func startDaemons(t *testing.T, features string, nodes int, settings ...string) daemons {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "bobbin-cluster-")
+	dir, err := os.MkdirTemp("", "bobbin-cluster-") //nolint:usetesting // it may outlive the test
 	must(t, err)
 	d := daemons(dir)
 	t.Cleanup(func() {
