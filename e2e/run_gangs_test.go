@@ -35,6 +35,7 @@ roles:
 			s.Errorf("a part of the gang has started: %s", gang.stdout())
 		}
 	}
+	s.contains("a job that gives up", s.bobbin("run", "--start-timeout", "3s", "--memory", "7g", "true").exits(1).stderr(), "within the 3s of --start-timeout")
 	s.release("unblock")
 	blocker.exits(0)
 	for _, gang := range gangs {
@@ -70,7 +71,7 @@ func TestRunOnACrampedCluster(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, privateCluster(t, "yarn.nodemanager.resource.memory-mb=8192", "yarn.scheduler.minimum-allocation-mb=64",
 		"yarn.nodemanager.resource.memory.enforced=false", "yarn.nodemanager.pmem-check-enabled=true",
-		"yarn.nodemanager.container-monitor.interval-ms=200"), testenv.SparkHomes(t)[0])
+		"yarn.nodemanager.vmem-check-enabled=false", "yarn.nodemanager.container-monitor.interval-ms=200"), testenv.SparkHomes(t)[0])
 	rivalGangs(s)
 
 	hog := s.runSmall("sh", "-c", "head -c 400000000 /dev/zero | tail | sleep 600").exits(137)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/runjob"
 	"github.com/bobbin/bobbin/internal/spark/verdict"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 	"github.com/bobbin/bobbin/yarn"
@@ -33,6 +34,8 @@ type Progress struct {
 	Failed int
 	// Workers says that the job has roles. Running then counts commands, finished ones too, and Failed the restarts.
 	Workers bool
+	// Text is what such a job last said of its progress.
+	Text string
 
 	// milestones is by the clock of the ApplicationMaster's node.
 	milestones map[string]int64
@@ -77,6 +80,16 @@ func statusOf(report yarn.Report) Status {
 	return status
 }
 
+var inWordsOfRoles = strings.NewReplacer("an executor", "a worker", "smaller executors", "less memory")
+
+// reword turns advice of ours that is meant for a Spark job into that for this one.
+func (s Status) reword(advice string) string {
+	if s.Type != runjob.Type {
+		return advice
+	}
+	return inWordsOfRoles.Replace(advice)
+}
+
 // Succeeded reports whether the application has ended well.
 func (s Status) Succeeded() bool { return s.State.Ended() && s.ExitCode == 0 }
 
@@ -96,7 +109,7 @@ func (s Status) describeEnd() string {
 // differs reports whether there is anything to tell somebody who has seen earlier.
 func (s Status) differs(earlier Status) bool {
 	return s.State != earlier.State || s.Attempt != earlier.Attempt || s.Waiting != earlier.Waiting ||
-		(s.Progress == nil) != (earlier.Progress == nil) || s.Progress.counts() != earlier.Progress.counts()
+		(s.Progress == nil) != (earlier.Progress == nil) || s.Progress.shown() != earlier.Progress.shown()
 }
 
 // held reports whether the application waits for a container: its first, or any that it wants for executors.
@@ -107,17 +120,17 @@ func (s Status) held() bool {
 	return s.State == yarn.StateAccepted
 }
 
-func (p *Progress) counts() [4]int {
+func (p *Progress) shown() [5]any {
 	if p == nil {
-		return [4]int{}
+		return [5]any{}
 	}
-	return [4]int{p.Wanted, p.Running, p.Pending, p.Failed}
+	return [5]any{p.Wanted, p.Running, p.Pending, p.Failed, p.Text}
 }
 
 func progressOf(summary *controlpb.Summary) *Progress {
 	return &Progress{
 		Wanted: int(summary.GetWanted()), Running: int(summary.GetRunning()), Pending: int(summary.GetPending()), Failed: int(summary.GetFailed()),
-		Workers: summary.GetWorkers(), milestones: summary.GetMilestones(),
+		Workers: summary.GetWorkers(), Text: summary.GetProgress(), milestones: summary.GetMilestones(),
 	}
 }
 

@@ -159,7 +159,7 @@ func (w *waiter) explain(ctx context.Context, status Status) string {
 		w.explainAt = now.Add(explainAfter)
 	case now.After(w.explainAt):
 		w.explainAt = now.Add(explainEvery)
-		return w.whyWaiting(ctx, status)
+		return status.reword(w.whyWaiting(ctx, status))
 	}
 	return w.last.Waiting
 }
@@ -171,7 +171,7 @@ func (w *waiter) enforceStartTimeout(ctx context.Context, status Status) error {
 		return nil
 	}
 	w.startJudged = true
-	limit := w.whyWaiting(ctx, status)
+	limit := status.reword(w.whyWaiting(ctx, status))
 	if status.State == yarn.StateRunning && !w.lacksFirstExecutor(ctx, limit) {
 		return nil
 	}

@@ -119,6 +119,8 @@ func uploadLine(show func(status string)) func(name string, sent, size int64) {
 func statusLine(status launcher.Status) string {
 	line := fmt.Sprintf("%v %v", status.ID, status.Outcome())
 	switch counts := executorCounts(status); {
+	case counts != "" && status.Progress.Text != "":
+		return line + ", " + counts + ": " + status.Progress.Text
 	case counts != "":
 		return line + ", " + counts
 	case status.State == yarn.StateAccepted && status.Progress != nil && !status.Progress.Workers:

@@ -53,12 +53,17 @@ type Counts struct {
 	// Wanted is the workers that the job has, done ones included. Of these, Running are running or done.
 	Wanted, Running int
 	Restarts        int
+	// Progress is the latest in words.
+	Progress string
 }
 
-// Counts is cheaper than View.
-func (c *Crew) Counts() (counts Counts) {
+// Counts is cheaper than View. A job that is ending wants no workers.
+func (c *Crew) Counts() Counts {
+	counts := Counts{Progress: c.progress.Text}
 	for _, r := range c.roles {
-		counts.Wanted += len(r.slots)
+		if !c.winding {
+			counts.Wanted += len(r.slots)
+		}
 		counts.Running += r.count(func(s *slot) bool { return s.done || s.holds(running) })
 		counts.Restarts += r.failures
 	}

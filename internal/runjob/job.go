@@ -148,7 +148,7 @@ func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, err
 
 	job, driver := j.spec.Job, j.masterProgram()
 	submission := yarn.Submission{
-		ID: to.ID, Name: Name(job), Type: "BOBBIN", Queue: job.Queue, MaxAttempts: Attempts(job),
+		ID: to.ID, Name: Name(job), Type: Type, Queue: job.Queue, MaxAttempts: Attempts(job),
 		AM: j.spec.LaunchContext(driver, Flag), AMNodeLabel: driver.Label,
 		AMSize: yarn.Resource{MemoryMB: min(max(driver.MemoryMB+AllowanceMB, aloneMB), j.largestMB), VCores: max(driver.Cores, 1)},
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
+// Type is what YARN shows as the kind of these applications.
+const Type = "BOBBIN"
+
 // Flag is the argument that makes `am` the ApplicationMaster of such a job.
 const Flag = "--run"
 
@@ -108,12 +111,20 @@ func SizeOf(role jobfile.Role) yarn.Resource {
 	return size
 }
 
-// Name is the job's own, or else that of its first command.
+// Name is the job's own, or else that of its first program: the shipped file that its command names, or the command.
 func Name(job jobfile.Job) string {
-	if job.Driver != nil {
-		return cmp.Or(job.Name, path.Base(job.Driver.Command[0]))
+	program := job.Driver
+	if program == nil {
+		program = &job.Roles[0].Program
 	}
-	return cmp.Or(job.Name, path.Base(job.Roles[0].Command[0]))
+	words := program.Command
+	if len(words) == 3 && path.Base(words[0]) == "sh" && words[1] == "-c" {
+		words = append(strings.Fields(words[2]), words[0])
+	}
+	shipped := slices.IndexFunc(words, func(word string) bool {
+		return slices.ContainsFunc(slices.Concat(job.Files, program.Files), func(f jobfile.File) bool { return f.Name == path.Clean(word) })
+	})
+	return cmp.Or(job.Name, path.Base(words[max(shipped, 0)]))
 }
 
 // Attempts is one unless the job asks for more. YARN does not count those that the cluster itself has ended.

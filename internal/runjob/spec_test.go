@@ -31,3 +31,14 @@ func TestOnlyTheRuntimesVariablesMeetTheLaunchScript(t *testing.T) {
 		t.Error("a user is named under Kerberos")
 	}
 }
+
+func TestAJobIsNamedAfterItsOwnProgram(t *testing.T) {
+	for want, command := range map[string][]string{
+		"task.py": {"python3", "-u", "./task.py"}, "sort": {"/bin/sh", "-c", "sort a | uniq"}, "env": {"/usr/bin/env"}, "sh": {"sh", "-c", ""},
+	} {
+		job := jobfile.Job{Driver: &jobfile.Program{Command: command}, Setup: jobfile.Setup{Files: []jobfile.File{{Name: "task.py"}}}}
+		if got := Name(job); got != want {
+			t.Errorf("%q is called %q, want %q", command, got, want)
+		}
+	}
+}

@@ -212,7 +212,9 @@ type Summary struct {
 	// When each step of the start was first reached, in Unix milliseconds.
 	Milestones map[string]int64 `protobuf:"bytes,6,rep,name=milestones,proto3" json:"milestones,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The job has roles, so its users speak of workers.
-	Workers       bool `protobuf:"varint,7,opt,name=workers,proto3" json:"workers,omitempty"`
+	Workers bool `protobuf:"varint,7,opt,name=workers,proto3" json:"workers,omitempty"`
+	// How far such a job has come, in its own words.
+	Progress      string `protobuf:"bytes,8,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,6 +296,13 @@ func (x *Summary) GetWorkers() bool {
 		return x.Workers
 	}
 	return false
+}
+
+func (x *Summary) GetProgress() string {
+	if x != nil {
+		return x.Progress
+	}
+	return ""
 }
 
 type StatusRequest struct {
@@ -788,7 +797,7 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\x05event\"4\n" +
 	"\x06Output\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xa8\x02\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xc4\x02\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12\x16\n" +
 	"\x06wanted\x18\x02 \x01(\x05R\x06wanted\x12\x18\n" +
@@ -798,7 +807,8 @@ const file_proto_control_control_proto_rawDesc = "" +
 	"\n" +
 	"milestones\x18\x06 \x03(\v2*.bobbin.control.v1.Summary.MilestonesEntryR\n" +
 	"milestones\x12\x18\n" +
-	"\aworkers\x18\a \x01(\bR\aworkers\x1a=\n" +
+	"\aworkers\x18\a \x01(\bR\aworkers\x12\x1a\n" +
+	"\bprogress\x18\b \x01(\tR\bprogress\x1a=\n" +
 	"\x0fMilestonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x0f\n" +

@@ -187,7 +187,7 @@ func (m *master) Advise(exitStatus int) string {
 	case yarn.ExitOverPhysicalMemory:
 		return "Raise --memory, or the role's memory."
 	case yarn.ExitOverVirtualMemory:
-		return "Raise --memory or the role's memory, or have yarn.nodemanager.vmem-check-enabled turned off."
+		return "Bobbin's agent maps 1.3 GB of that. Raise --memory or the role's memory by 640 MB or more, or have yarn.nodemanager.vmem-check-enabled turned off."
 	}
 	return ""
 }

@@ -19,12 +19,15 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
+// progressBytes is more than a status line has room for.
+const progressBytes = 500
+
 func (m *master) Scale(_ context.Context, counts map[string]int) error { return m.loop.scale(counts) }
 
 // Summarise counts commands, and not containers.
 func (m *master) Summarise(summary *controlpb.Summary) {
 	counts := m.loop.counts.Load()
-	summary.Workers = true
+	summary.Workers, summary.Progress = true, validText([]byte(counts.Progress[:min(len(counts.Progress), progressBytes)]))
 	summary.Wanted, summary.Running, summary.Failed = int32(counts.Wanted), int32(counts.Running), int32(counts.Restarts)
 }
 
