@@ -38,7 +38,10 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 		return (&command{site: s, exited: make(chan struct{})}).workers("work", count)
 	}
 	first := workers(1)[1]
-	firstTokens := s.executorTokens(first)
+	keyChanges := func() int {
+		return strings.Count(contentOf(filepath.Join(dir, "logs", "rm1.log")), "AMRMTokenSecretManager: Activating next master key")
+	}
+	firstTokens, changesBefore := s.executorTokens(first), keyChanges()
 	if !s.opensHDFS(firstTokens) {
 		t.Fatal("the first executor's token is refused")
 	}
@@ -46,9 +49,8 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 	if s.opensHDFS(app.driverTokens(1)) || s.opensHDFS(retried.driverTokens(1)) {
 		t.Fatal("the tokens of a submission are still good")
 	}
-	if log := contentOf(filepath.Join(dir, "logs", "rm1.log")); strings.Count(log, "AMRMTokenSecretManager: Activating next master key") < 2 {
-		t.Fatalf("the ResourceManager has not replaced its key while the job ran:\n%s", lastOf(log))
-	}
+	// A token may be made with a key that is not yet active, so it takes two changes to void it.
+	yarntest.Await(t, "the ResourceManager to replace its key twice", func() bool { return keyChanges() >= changesBefore+2 })
 
 	// A token is checked only when a connection is made.
 	must(t, runCluster(dir, "", "failover"))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"os/exec"
 	"path"
@@ -259,16 +258,17 @@ func TestSecureCommandsServeTheOwnerAndNoOtherUser(t *testing.T) {
 func TestSecureStagingRefusesWhatAnotherUserHasPlanted(t *testing.T) {
 	s := onSecure(t)
 	bob, shared := s.as("bob"), s.secureData("readme", "")
-	mkdir := func(user *site, dir url.URL, mode fs.FileMode) {
-		system, _, err := user.files.Resolve(t.Context(), dir)
-		must(t, errors.Join(err, system.Mkdir(t.Context(), dir.Path, mode)))
-	}
+	ofAlice, _, errAlice := s.files.Resolve(t.Context(), shared)
+	ofBob, _, errBob := bob.files.Resolve(t.Context(), shared)
+	must(t, errors.Join(errAlice, errBob))
 	for name, planted := range map[string]string{"home": "", "cache": ".bobbin", "staging": ".sparkStaging"} {
-		base := *shared.JoinPath(name)
-		if mkdir(s, base, 0o777); planted != "" {
-			mkdir(s, *base.JoinPath("alice"), 0o777|fs.ModeSticky)
+		// Alice moves bob's folder into place, as he could if hers were open to his group.
+		base, gift := *shared.JoinPath(name), path.Join(shared.Path, name, "gift")
+		must(t, errors.Join(ofAlice.Mkdir(t.Context(), base.Path, 0o777), ofBob.Mkdir(t.Context(), gift, 0o777)))
+		if planted != "" {
+			must(t, ofAlice.Mkdir(t.Context(), path.Join(base.Path, "alice"), 0o755))
 		}
-		mkdir(bob, *base.JoinPath("alice", planted), 0o777)
+		must(t, ofAlice.RenameDir(t.Context(), gift, path.Join(base.Path, "alice", planted)))
 		job := s.puppet("run=planted", conf("spark.yarn.stagingDir="+base.String())...).exits(1)
 		s.contains("the error", job.stderr(), path.Join(base.Path, "alice", planted)+" belongs to another user")
 	}

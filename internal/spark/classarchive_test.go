@@ -154,6 +154,7 @@ func TestUnfinishedTrainingPublishesNothing(t *testing.T) {
 	n.touch("work/"+classListFile, testApplication+"/file")
 	n.Container.env[envStagingDir] = "file://" + n.path(testApplication)
 	n.holds(fmt.Sprint(n.Conclude(t.Context(), n.systems)), "did not finish")
+	n.must(n.CleanUp(t.Context(), n.systems))
 	if left, _ := filepath.Glob(n.path("cache/*")); len(left) > 0 || isFile(n.path(testApplication+"/file")) {
 		t.Errorf("the staging folder is left, or the cache has %q", left)
 	}

@@ -34,7 +34,8 @@ type Options struct {
 	Cluster string
 	// Preserve keeps Collect from removing the application's folder.
 	Preserve bool
-	// Guarded has Open refuse a Dir whose two nearest parents another user controls. It is for clusters that know who is who.
+	// Guarded refuses a Dir whose two nearest parents, or a CacheDir whose parent,
+	// another user controls. It is for clusters that know who is who.
 	Guarded bool
 	// HashMemo is a local folder, made on demand, in which the hashes of local
 	// files are remembered. If it is empty or unwritable, none are.
@@ -88,8 +89,8 @@ func Open(ctx context.Context, systems *filesystem.Set, options Options) (*Area,
 		}
 		a.cache = a.cache.join(formatVersion)
 	}
-	if err = a.claimDir(ctx); err == nil && options.Guarded {
-		err = a.guard(ctx)
+	if err = a.claimDir(ctx); err == nil {
+		err = a.guard(ctx, a.dir.parent(), a.dir.parent().parent())
 	}
 	if err != nil {
 		_ = a.Discard(ctx)

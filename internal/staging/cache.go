@@ -90,6 +90,9 @@ func (a *Area) trustCache(ctx context.Context) error {
 	defer a.trustMu.Unlock()
 	for try := 1; !a.trusted; try++ {
 		err := requireOwnCache(ctx, a.cache)
+		if err == nil {
+			err = a.guard(ctx, a.cache.parent().parent())
+		}
 		if a.trusted = err == nil; a.trusted {
 			break
 		}

@@ -6,16 +6,19 @@ import (
 	"io/fs"
 )
 
-// guard checks that no other user can put a folder of theirs in the place of the
-// application's or the cache's. A node would fetch and run what it finds there.
-func (a *Area) guard(ctx context.Context) error {
-	top := a.dir
+// guard checks that no other user can replace what these folders hold, if the Area
+// is Guarded. A node would fetch and run whatever it finds in the job's place.
+func (a *Area) guard(ctx context.Context, dirs ...place) error {
+	if !a.options.Guarded {
+		return nil
+	}
+	top := dirs[0]
 	top.url.Path = "/"
 	topInfo, err := top.stat(ctx)
 	if err != nil {
 		return err
 	}
-	for _, dir := range []place{a.dir.parent(), a.dir.parent().parent()} {
+	for _, dir := range dirs {
 		info, err := dir.stat(ctx)
 		switch {
 		case err != nil:
