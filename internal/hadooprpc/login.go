@@ -55,11 +55,11 @@ func (s Service) withToken(who *login.Login) beginning {
 		names := []string{s.TokenName}
 		if s.TokenName == "" {
 			// Whoever fetched the token may have had other settings, so both forms count.
-			byNumber, err := numericAddresses(ctx, address)
-			if err != nil {
+			var err error
+			if names, err = numericAddresses(ctx, address); err != nil {
 				return nil, err
 			}
-			names = append(byNumber, strings.ToLower(address))
+			names = append(names, strings.ToLower(address))
 		}
 		token, ok := who.Token(s.TokenKind, names...)
 		if !ok {

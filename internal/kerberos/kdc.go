@@ -37,7 +37,9 @@ func (c *Client) logIn(ctx context.Context) (ticket, error) {
 	if err != nil {
 		return ticket{}, err
 	}
-	settings := requestConfig(keyTypes)
+	// The first that the KDC has for us seals its reply. The session's key may need to be of another type.
+	others := slices.DeleteFunc(slices.Clone(aesTypes), func(keyType int32) bool { return slices.Contains(keyTypes, keyType) })
+	settings := requestConfig(slices.Concat(keyTypes, others))
 	request, err := messages.NewASReqForTGT(c.self.realm, settings, c.self.wireName())
 	if err != nil {
 		return ticket{}, err

@@ -262,12 +262,15 @@ func (c *cluster) tryShortTickets(t *testing.T) {
 }
 
 func (c *cluster) tryRollOvers(t *testing.T) {
-	rm := c.rm(t, c.login(t, login.Options{}))
+	// Only a caller whose full name is the owner's short one is shown the token, which rules out a principal.
+	rm := c.rm(t, c.login(t, login.Options{ProxyUser: "bob"}))
 	report := c.submit(t, rm, "roll", nil)
 	yarntest.Await(t, "the attempt's token", func() bool {
 		var err error
 		report, err = rm.Report(t.Context(), report.ID)
-		must(t, err)
+		if err != nil || report.State > yarn.StateRunning {
+			t.Fatal(report.Diagnostics, err)
+		}
 		return report.AMToken != nil
 	})
 	direct := &yarntest.Cluster{Site: c.yarn}

@@ -58,7 +58,7 @@ func (t trust) explain(refusal *tls.CertificateVerificationError) error {
 		return fmt.Errorf("%w; the server needs a current certificate that has its host as a subject alternative name", refusal)
 	}
 	if t.missed != nil {
-		return fmt.Errorf("%w; the site's trust store is of no use (%v), so name the cluster's CA certificate in SSL_CERT_FILE", refusal, t.missed)
+		return fmt.Errorf("%w; the site's trust store is of no use (%w), so name the cluster's CA certificate in SSL_CERT_FILE", refusal, t.missed)
 	}
 	return fmt.Errorf("%w; name the cluster's CA certificate in SSL_CERT_FILE, or a trust store in ssl-client.xml", refusal)
 }
