@@ -12,11 +12,12 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-// shortLives has HDFS tokens last 90 s, and YARN's keys for ApplicationMasters and nodes change every 50 s.
+// shortLives has HDFS tokens last 2 minutes, and YARN's keys for ApplicationMasters and nodes change within 5.
+// A key must last three times the silence that YARN allows, and a driver must start within that.
 var shortLives = []string{
-	"hdfs:dfs.namenode.delegation.token.max-lifetime=90000", "hdfs:dfs.namenode.delegation.token.renew-interval=90000",
-	"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs=50", "yarn.am.liveness-monitor.expiry-interval-ms=15000",
-	"yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs=50", "yarn.nm.liveness-monitor.expiry-interval-ms=15000",
+	"hdfs:dfs.namenode.delegation.token.max-lifetime=120000", "hdfs:dfs.namenode.delegation.token.renew-interval=120000",
+	"yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs=181", "yarn.am.liveness-monitor.expiry-interval-ms=60000",
+	"yarn.resourcemanager.nm-tokens.master-key-rolling-interval-secs=121", "yarn.nm.liveness-monitor.expiry-interval-ms=40000",
 }
 
 // Both jobs are detached, so that only their ApplicationMasters can remove their staging folders.
@@ -34,14 +35,20 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 	yarntest.Await(t, "the puppet to run", func() bool { return s.runs("retried") == 1 })
 	app := s.steps("cluster", "start stage=work words="+data.String()+" stop", flags...).exits(0).application()
 	workers := func(count int) map[int]int {
-		// The submitter is gone, so this stands for one that runs.
-		return (&command{site: s, exited: make(chan struct{})}).workers("work", count)
+		yarntest.Await(t, "an executor", func() bool {
+			marks, _ := filepath.Glob(filepath.Join(s.dir, "work.*.*"))
+			if report := app.report(); report.State.Ended() {
+				t.Fatalf("the job has ended: %s", report.Diagnostics)
+			}
+			return len(marks) >= count
+		})
+		return (&command{site: s}).workers("work", count)
 	}
 	first := workers(1)[1]
-	keyChanges := func() int {
-		return strings.Count(contentOf(filepath.Join(dir, "logs", "rm1.log")), "AMRMTokenSecretManager: Activating next master key")
+	keySteps := func(step string) int {
+		return strings.Count(contentOf(filepath.Join(dir, "logs", "rm1.log")), "AMRMTokenSecretManager: "+step)
 	}
-	firstTokens, changesBefore := s.executorTokens(first), keyChanges()
+	firstTokens, keysMade := s.executorTokens(first), keySteps("Rolling master-key")
 	if !s.opensHDFS(firstTokens) {
 		t.Fatal("the first executor's token is refused")
 	}
@@ -49,8 +56,7 @@ func TestJobOutlivesItsTokensAndKeys(t *testing.T) {
 	if s.opensHDFS(app.driverTokens(1)) || s.opensHDFS(retried.driverTokens(1)) {
 		t.Fatal("the tokens of a submission are still good")
 	}
-	// A token may be made with a key that is not yet active, so it takes two changes to void it.
-	yarntest.Await(t, "the ResourceManager to replace its key twice", func() bool { return keyChanges() >= changesBefore+2 })
+	yarntest.Await(t, "a key that is newer than the job to take over", func() bool { return keySteps("Activating next master key") > keysMade })
 
 	// A token is checked only when a connection is made.
 	must(t, runCluster(dir, "", "failover"))

@@ -292,7 +292,8 @@ func (s *site) providerFlags() []string {
 
 func TestSecureProxyUserGetsTokensFromSparksProviders(t *testing.T) {
 	s := onSecure(t)
-	job := s.puppet("ready run=proxied hold=seen", append(s.providerFlags(), "--proxy-user", "bob")...)
+	job := s.puppet("ready run=proxied hold=seen", append(s.providerFlags(), "--proxy-user", "bob",
+		"--conf", "spark.yarn.jars=local:"+s.spark+"/jars/*")...) // or bob's cache would need them all
 	job.await("the driver runs", func() bool { return s.runs("proxied") == 1 })
 	app := job.application()
 	const hiveAlias = "hive.server2.delegation.token"
