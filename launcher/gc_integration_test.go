@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/staging"
@@ -34,6 +35,8 @@ func TestCollectFollowsTheResourceManager(t *testing.T) {
 	check(err)
 	t.Cleanup(l.Close)
 	hadoop, err := site.Load(siteDir)
+	check(err)
+	l, err = l.as(hadoop, anyjob.Identity{})
 	check(err)
 	rm, err := l.client(hadoop)
 	check(err)
