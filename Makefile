@@ -37,6 +37,7 @@ go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 long_tests := ClassArchives|VirtualMemoryCheck|DaemonFaults|SecureWire|OutlivesItsTokens|WithTheOtherLogins|TestRelease
 long_tests := $(long_tests)|MatchStock/3[.]|PythonExamples/(mock|-3[.])|PythonModules/(mock|-4[.])
 long_tests := $(long_tests)|ClientModeExecutorsGet/(mock|-3[.])|OutlivesItsApplicationMaster/-4[.]|KillWhile/-3[.]
+long_tests := $(long_tests)|RunOnACrampedCluster|DaskExample/(client|mock)
 
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop fetch-airflow
@@ -103,13 +104,13 @@ verify-unit: ##   Go's tests, with the race detector
 	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' ./...
 
 test: ## Run verify, then the integration tests on a real cluster of their own
-	@deploy/require go cc pip venv spark-java javac mvn curl setsid
+	@deploy/require go cc pip venv spark-java javac mvn curl setsid chromium
 	@$(MAKE) -j $(words $(downloads)) $(downloads)
 	@$(MAKE) build verify
 	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -skip '$(long_tests)' $(integration_packages)
 
 test-long: ## Run the slowest integration tests, which test leaves out
-	@deploy/require go pip spark-java javac mvn curl setsid
+	@deploy/require go git pip venv spark-java javac mvn curl setsid
 	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -timeout 60m -run '$(long_tests)' $(integration_packages)
 
 chaos: ## Run 30 jobs under random kills and restarts, on a cluster of its own; give flags in CHAOS='-chaos.seed 7'
@@ -141,8 +142,8 @@ fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path
 		done; \
 	done
 
-bench: build ## Measure Bobbin against stock Spark on a cluster of its own; give flags in BENCH='-rows tuned -rounds 1'
-	@deploy/require go spark-java javac
+bench: build ## Measure Bobbin against its peers on a cluster of its own; give flags in BENCH='-rows tuned -rounds 1'
+	@deploy/require go venv spark-java javac mvn
 	@SPARK_HOME=$$(deploy/fetch-spark $(SPARK_NEW)); JAVA_HOME=$$(deploy/tool java-home); export SPARK_HOME JAVA_HOME; \
 	go run ./bench $(BENCH)
 

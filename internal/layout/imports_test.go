@@ -10,7 +10,7 @@ var layers = [][]string{
 	{"bench", "cmd", "examples"},
 	{"launcher"},
 	{"driver"},
-	{"internal/spark", "internal/runjob"},
+	{"internal/spark", "internal/runjob", "internal/agent"},
 	{"internal/attempt"},
 	{"am"},
 	{"allocator"},
