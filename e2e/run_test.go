@@ -188,6 +188,13 @@ func TestRunJudgesASilentDriverByItsExit(t *testing.T) {
 	}
 }
 
+func TestRunOnItsOwnMockHasRoomForAnyGang(t *testing.T) {
+	job := newest(t).bobbin("run", "--mock", "--workers", "20", "--memory", "8g", "echo", "up").exits(0)
+	if lines := strings.Count(job.stdout(), "] up\n"); lines != 20 {
+		t.Errorf("%d workers ran", lines)
+	}
+}
+
 func TestAClientModeDriverAndItsApplicationEndTogether(t *testing.T) {
 	s := onMock(t)
 	s.script("folder/drive", `trap 'echo stopped; exit' TERM; echo "in $PWD for $BOBBIN_APP_ID"; hold never`)

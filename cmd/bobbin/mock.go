@@ -40,7 +40,7 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 	}
 
 	containerEnv := []string{"JAVA_HOME=" + javaHome, "PATH=" + env["PATH"], "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost"}
-	return withMock(containerEnv, func(cluster *mockyarn.Cluster) error {
+	return withMock(mockyarn.Options{Env: containerEnv}, func(cluster *mockyarn.Cluster) error {
 		settings, err := mockSettings(given, cluster, sparkHome)
 		if err != nil {
 			return err
@@ -54,8 +54,8 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 	})
 }
 
-// withMock calls use with a cluster that lasts as long as the call. Its containers get env.
-func withMock(env []string, use func(*mockyarn.Cluster) error) error {
+// withMock calls use with a cluster that lasts as long as the call.
+func withMock(options mockyarn.Options, use func(*mockyarn.Cluster) error) error {
 	// A reader that goes away, as head does, must not cut the clean-up short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	dir, err := os.MkdirTemp("", "bobbin-mock-")
@@ -67,7 +67,8 @@ func withMock(env []string, use func(*mockyarn.Cluster) error) error {
 			say("warning: the mock cluster's folder is left behind: %v", err)
 		}
 	}()
-	cluster, err := mockyarn.Start(mockyarn.Options{Dir: dir, Env: env})
+	options.Dir = dir
+	cluster, err := mockyarn.Start(options)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/jobfile"
 	"github.com/bobbin/bobbin/launcher"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 // runLine is the command line of `bobbin run`.
@@ -148,7 +150,9 @@ func newSubmitter(ctx context.Context, options launcher.Options) (*launcher.Laun
 
 // runOnMock keeps Spark's defaults out, since they describe a real site.
 func (line *runLine) runOnMock(ctx context.Context, job jobfile.Job) error {
-	return withMock([]string{"PATH=" + os.Getenv("PATH")}, func(cluster *mockyarn.Cluster) error {
+	// Nothing is enforced there, and a gang that did not fit would wait in vain.
+	roomy := mockyarn.Node{Capacity: yarn.Resource{MemoryMB: math.MaxInt32, VCores: math.MaxInt32}}
+	return withMock(mockyarn.Options{Env: []string{"PATH=" + os.Getenv("PATH")}, Nodes: []mockyarn.Node{roomy}}, func(cluster *mockyarn.Cluster) error {
 		job.StagingDir = mockStagingDir(cluster)
 		env := append(os.Environ(), "SPARK_CONF_DIR="+cluster.ConfDir())
 		return line.run(ctx, job, launcher.Options{Env: env, HadoopConfDir: cluster.ConfDir()})
