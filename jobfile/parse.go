@@ -90,7 +90,7 @@ func syntaxError(name string, err error) error {
 		line, text, _ = strings.Cut(rest, ": ")
 		name += ":" + line
 	}
-	return fmt.Errorf("%s: not valid YAML: %s; save it as UTF-8, indent with spaces, and quote text that has : # * or brackets", name, text)
+	return fmt.Errorf("%s: not valid YAML: %s; save it as UTF-8, use only plain spaces around keys, and quote text that has : # * or brackets", name, text)
 }
 
 func (d *decoder) version(root *yaml.Node) {
