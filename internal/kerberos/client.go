@@ -58,6 +58,8 @@ type Client struct {
 	turn     chan struct{}
 	granting ticket
 	services map[principal]ticket
+	// answered is the KDC of each realm that did so last.
+	answered map[string]string
 }
 
 // FromCache uses the ticket that kinit left. It does not contact the KDC.
@@ -85,7 +87,7 @@ func FromKeytab(name, keytab string, getenv func(string) string) (*Client, error
 	if c.self.realm = cmp.Or(c.self.realm, c.DefaultRealm()); c.self.realm == "" {
 		return nil, failure("write it as name@REALM", "the principal %s names no realm, and krb5.conf has no default_realm", name)
 	}
-	if _, _, err := readKeytab(keytab, c.self); err != nil {
+	if _, err := readKeytab(keytab, c.self); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -93,7 +95,7 @@ func FromKeytab(name, keytab string, getenv func(string) string) (*Client, error
 
 func newClient(getenv func(string) string) (*Client, error) {
 	p, err := loadProfile(cmp.Or(getenv("KRB5_CONFIG"), "/etc/krb5.conf"))
-	return &Client{profile: p, turn: make(chan struct{}, 1), services: map[principal]ticket{}}, err
+	return &Client{profile: p, turn: make(chan struct{}, 1), services: map[principal]ticket{}, answered: map[string]string{}}, err
 }
 
 // Principal returns the client's name with its realm.
@@ -117,7 +119,7 @@ func (c *Client) ticketFor(ctx context.Context, name string) (ticket, error) {
 	if held.fresh() {
 		return held, nil
 	}
-	t, err := c.fetch(ctx, service)
+	t, err := c.search(ctx, service)
 	if err != nil && time.Now().Before(held.end) {
 		return held, nil
 	} else if err != nil {
@@ -127,16 +129,28 @@ func (c *Client) ticketFor(ctx context.Context, name string) (ticket, error) {
 	return t, nil
 }
 
-// fetch goes from the client's realm to the service's. If that is unknown, it follows where the KDCs point.
-func (c *Client) fetch(ctx context.Context, service principal) (ticket, error) {
-	t, err := c.grantingTicket(ctx)
+// search looks for a service of no known realm first in the default realm, as Java does, and then in the client's own.
+func (c *Client) search(ctx context.Context, service principal) (ticket, error) {
+	granting, err := c.grantingTicket(ctx)
 	if err != nil {
 		return ticket{}, err
 	}
-	realm := c.self.realm
+	realm := cmp.Or(service.realm, c.DefaultRealm(), c.self.realm)
+	t, err := c.fetch(ctx, granting, principal{name: service.name, realm: realm})
+	if err != nil && service.realm == "" && realm != c.self.realm {
+		if t, err := c.fetch(ctx, granting, principal{name: service.name, realm: c.self.realm}); err == nil {
+			return t, nil
+		}
+	}
+	return t, err
+}
+
+// fetch goes from the client's realm to the service's, and on from there if the KDCs point elsewhere.
+func (c *Client) fetch(ctx context.Context, t ticket, service principal) (_ ticket, err error) {
+	realm, arrived := c.self.realm, false
 	for range maxReferrals {
 		wanted := principal{name: service.name, realm: realm}
-		if service.realm != "" && service.realm != realm {
+		if arrived = arrived || realm == service.realm; !arrived {
 			wanted = grantor(service.realm, realm)
 		}
 		if t, err = c.askForService(ctx, t, wanted); err != nil {

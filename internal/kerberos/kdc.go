@@ -16,15 +16,17 @@ import (
 	"github.com/jcmturner/gokrb5/v8/crypto"
 	"github.com/jcmturner/gokrb5/v8/iana/errorcode"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/iana/nametype"
 	"github.com/jcmturner/gokrb5/v8/iana/patype"
-	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/messages"
 	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 const (
 	// kdcTimeout is for one request to one KDC.
-	kdcTimeout = 3 * time.Second
+	kdcTimeout = 10 * time.Second
+	// headStart is how long one KDC may stay silent before the next is asked beside it.
+	headStart = 300 * time.Millisecond
 	// maxKDCReply is well above the 64 KiB that Active Directory's largest tickets have.
 	maxKDCReply = 1 << 20
 
@@ -33,20 +35,20 @@ const (
 
 // logIn gets a ticket-granting ticket with the keytab.
 func (c *Client) logIn(ctx context.Context) (ticket, error) {
-	keys, keyTypes, err := readKeytab(c.keytab, c.self)
+	keys, err := readKeytab(c.keytab, c.self)
 	if err != nil {
 		return ticket{}, err
 	}
 	// The first that the KDC has for us seals its reply. The session's key may need to be of another type.
-	others := slices.DeleteFunc(slices.Clone(aesTypes), func(keyType int32) bool { return slices.Contains(keyTypes, keyType) })
-	settings := requestConfig(slices.Concat(keyTypes, others))
+	others := slices.DeleteFunc(slices.Clone(aesTypes), func(keyType int32) bool { return slices.Contains(keys.types, keyType) })
+	settings := requestConfig(slices.Concat(keys.types, others))
 	request, err := messages.NewASReqForTGT(c.self.realm, settings, c.self.wireName())
 	if err != nil {
 		return ticket{}, err
 	}
 	encoded, err := c.ask(ctx, c.self.realm, &request)
 	if refusal, ok := errors.AsType[messages.KRBError](err); ok && refusal.ErrorCode == errorcode.KDC_ERR_PREAUTH_REQUIRED {
-		if request.PAData, err = c.timestampProof(keys, preferredType(refusal.EData, keyTypes)); err == nil {
+		if request.PAData, err = c.timestampProof(keys, preferredType(refusal.EData, keys.types)); err == nil {
 			encoded, err = c.ask(ctx, c.self.realm, &request)
 		}
 	}
@@ -58,7 +60,11 @@ func (c *Client) logIn(ctx context.Context) (ticket, error) {
 		if err := reply.Unmarshal(encoded); err != nil {
 			return err
 		}
-		_, err := reply.Verify(settings, credentials.NewFromPrincipalName(c.self.wireName(), c.self.realm).WithKeytab(keys), request)
+		// MIT's KDC names no version. Active Directory does, and a keytab made from a password seldom has the same.
+		if _, version, _ := keys.GetEncryptionKey(c.self.wireName(), c.self.realm, reply.EncPart.KVNO, reply.EncPart.EType); version != reply.EncPart.KVNO || version == 0 {
+			reply.EncPart.KVNO = keys.version
+		}
+		_, err := reply.Verify(settings, credentials.NewFromPrincipalName(c.self.wireName(), c.self.realm).WithKeytab(keys.Keytab), request)
 		return err
 	}); err != nil {
 		return ticket{}, failure(newKeytab+", unless this machine's clock is wrong", "the keytab %s does not open the KDC's reply for %s (%v)", c.keytab, c.self, err)
@@ -86,8 +92,8 @@ func preferredType(hints []byte, keyTypes []int32) int32 {
 	return preferred
 }
 
-func (c *Client) timestampProof(keys *keytab.Keytab, keyType int32) (types.PADataSequence, error) {
-	key, version, keyErr := keys.GetEncryptionKey(c.self.wireName(), c.self.realm, 0, keyType)
+func (c *Client) timestampProof(keys keyring, keyType int32) (types.PADataSequence, error) {
+	key, version, keyErr := keys.GetEncryptionKey(c.self.wireName(), c.self.realm, keys.version, keyType)
 	now, err := types.GetPAEncTSEncAsnMarshalled()
 	if err := errors.Join(keyErr, err); err != nil {
 		return nil, err
@@ -102,7 +108,7 @@ func (c *Client) timestampProof(keys *keytab.Keytab, keyType int32) (types.PADat
 
 // askForService may get a ticket for another realm's KDC instead.
 func (c *Client) askForService(ctx context.Context, granting ticket, service principal) (ticket, error) {
-	request, err := messages.NewTGSReq(c.self.wireName(), service.realm, requestConfig(aesTypes), granting.Ticket, granting.key, service.wireName(), false)
+	request, err := c.serviceRequest(granting, service)
 	if err != nil {
 		return ticket{}, err
 	}
@@ -115,6 +121,30 @@ func (c *Client) askForService(ctx context.Context, granting ticket, service pri
 		return ticket{}, fmt.Errorf("read the KDC's ticket for %s: %w", service, err)
 	}
 	return t, nil
+}
+
+func (c *Client) serviceRequest(granting ticket, service principal) (messages.TGSReq, error) {
+	settings, name := requestConfig(aesTypes), service.wireName()
+	if name.NameType == nametype.KRB_NT_PRINCIPAL { // a KDC refers us to another realm only if asked in this way
+		settings.LibDefaults.Canonicalize, name.NameType = true, nametype.KRB_NT_SRV_HST
+	}
+	request, err := messages.NewTGSReq(c.self.wireName(), service.realm, settings, granting.Ticket, granting.key, name, false)
+	if err != nil || granting.Realm == c.self.realm {
+		return request, err
+	}
+	// The library's proof puts the client in the realm that issued the ticket, which is wrong from the second hop on.
+	var proof messages.APReq
+	if err := proof.Unmarshal(request.PAData[0].PADataValue); err != nil {
+		return request, err
+	}
+	if err := proof.DecryptAuthenticator(granting.key); err != nil {
+		return request, err
+	}
+	proof.Authenticator.CRealm = c.self.realm
+	if proof, err = messages.NewAPReq(granting.Ticket, granting.key, proof.Authenticator); err == nil {
+		request.PAData[0].PADataValue, err = proof.Marshal()
+	}
+	return request, err
 }
 
 func openServiceReply(encoded []byte, request messages.TGSReq, key types.EncryptionKey) (ticket, error) {
@@ -159,7 +189,7 @@ func (c *Client) explain(err error, subject principal) error {
 	return failure("see the KDC's log", "the KDC gives no ticket for %s: %s", subject, errorcode.Lookup(refusal.ErrorCode))
 }
 
-// ask tries the realm's KDCs in turn, over TCP. A refusal is a messages.KRBError.
+// ask takes the first answer of one of the realm's KDCs, over TCP. A refusal is a messages.KRBError.
 func (c *Client) ask(ctx context.Context, realm string, request interface{ Marshal() ([]byte, error) }) ([]byte, error) {
 	encoded, err := request.Marshal()
 	if err != nil {
@@ -175,22 +205,51 @@ func (c *Client) ask(ctx context.Context, realm string, request interface{ Marsh
 	if len(addresses) == 0 {
 		return nil, failure("give its host:port under [realms] in krb5.conf", "no KDC is known for the realm %s", realm)
 	}
+	if i := slices.Index(addresses, c.answered[realm]); i > 0 {
+		addresses = slices.Concat(addresses[i:], addresses[:i])
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan kdcAnswer, len(addresses))
 	var reasons []string
-	for _, address := range addresses {
-		reply, err := roundTrip(ctx, address, encoded)
-		var refusal messages.KRBError
-		switch {
-		case err != nil:
-			reasons = append(reasons, fmt.Sprintf("%s: %v", address, err))
-		case decoding(func() error { return refusal.Unmarshal(reply) }) != nil:
-			return reply, nil
-		case refusal.ErrorCode == errorcode.KDC_ERR_SVC_UNAVAILABLE:
-			reasons = append(reasons, address+": out of service")
-		default:
-			return nil, refusal
+	for asked := 0; len(reasons) < len(addresses); {
+		var next <-chan time.Time
+		if asked < len(addresses) {
+			address := addresses[asked]
+			go func() { answers <- askOne(ctx, address, encoded) }()
+			asked, next = asked+1, time.After(headStart)
+		}
+		select {
+		case <-next:
+		case answer := <-answers:
+			if _, refused := errors.AsType[messages.KRBError](answer.err); answer.err == nil || refused {
+				c.answered[realm] = answer.from
+				return answer.reply, answer.err
+			}
+			reasons = append(reasons, fmt.Sprintf("%s: %v", answer.from, answer.err))
 		}
 	}
 	return nil, fmt.Errorf("no KDC of %s answers over TCP (%s)", realm, strings.Join(reasons, "; "))
+}
+
+type kdcAnswer struct {
+	from  string
+	reply []byte
+	err   error
+}
+
+func askOne(ctx context.Context, address string, request []byte) kdcAnswer {
+	reply, err := roundTrip(ctx, address, request)
+	var refusal messages.KRBError
+	switch {
+	case err != nil || decoding(func() error { return refusal.Unmarshal(reply) }) != nil:
+	case refusal.ErrorCode == errorcode.KDC_ERR_SVC_UNAVAILABLE:
+		err = errors.New("out of service")
+	default:
+		err = refusal
+	}
+	return kdcAnswer{from: address, reply: reply, err: err}
 }
 
 func roundTrip(ctx context.Context, address string, request []byte) ([]byte, error) {
@@ -202,17 +261,26 @@ func roundTrip(ctx context.Context, address string, request []byte) ([]byte, err
 	}
 	defer func() { _ = conn.Close() }()
 	context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
-	if _, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...)); err != nil {
+	if err := writeMessage(conn, request); err != nil {
 		return nil, err
 	}
+	return readMessage(conn)
+}
+
+func writeMessage(w io.Writer, message []byte) error {
+	_, err := w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(message))), message...))
+	return err
+}
+
+func readMessage(r io.Reader) ([]byte, error) {
 	var size uint32
-	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return nil, err
 	}
 	if size > maxKDCReply {
 		return nil, fmt.Errorf("a reply of %d bytes is over the limit of %d", size, maxKDCReply)
 	}
-	reply := make([]byte, size)
-	_, err = io.ReadFull(conn, reply)
-	return reply, err
+	message := make([]byte, size)
+	_, err := io.ReadFull(r, message)
+	return message, err
 }
