@@ -232,9 +232,10 @@ func (m *machine) onUnregistered(ev unregistered) {
 }
 
 // onReported leaves the files of an application that YARN has ended or forgotten
-// only if they hold its result, which a submitter can find nowhere else.
+// only if they hold its success, which a submitter can find nowhere else.
 func (m *machine) onReported(ev reported) {
 	e := &m.ending
 	over := errors.Is(ev.err, rmclient.ErrUnknownApplication) || (ev.err == nil && ev.state.Ended())
-	e.reported, e.filesSpare = true, over && (!e.kept || ev.state == yarn.StateFinished)
+	untoldSuccess := e.kept && e.result.ExitCode == 0 && ev.state != yarn.StateFinished
+	e.reported, e.filesSpare = true, over && !untoldSuccess
 }

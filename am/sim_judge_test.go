@@ -101,7 +101,7 @@ type judge struct {
 	reported                        yarn.FinalStatus
 	unregistered, cleanedUp, exited bool
 	settled                         bool
-	offered, keeping, kept          bool
+	offered, keeping, successKept   bool
 	// spare says that the machine has heard that the files are of no more use.
 	spare bool
 }
@@ -174,10 +174,10 @@ func (j *judge) onEvent(ev event) {
 			delete(j.open, status.ID)
 		}
 	case resultKept:
-		j.keeping, j.kept = false, ev.err == nil
+		j.keeping, j.successKept = false, ev.err == nil && j.verdict.ExitCode == 0
 	case reported:
 		j.answered(nil)
-		j.spare = ev.state == yarn.StateFinished || (ev.state.Ended() && !j.kept)
+		j.spare = ev.state == yarn.StateFinished || (ev.state.Ended() && !j.successKept)
 	case planned, attemptJudged, concluded, cleanedUp:
 		j.answered(nil)
 	}
@@ -263,7 +263,7 @@ func (j *judge) onAction(a action) {
 		j.offered, j.keeping = true, true
 	case cleanUp:
 		state := j.s.cluster.state()
-		j.require(filesKeptForRetry, !j.keeping && (state == yarn.StateFinished || (state.Ended() && !j.kept)))
+		j.require(filesKeptForRetry, !j.keeping && (state == yarn.StateFinished || (state.Ended() && !j.successKept)))
 		j.cleanedUp = true
 	case exit:
 		j.onExit(a.result)

@@ -64,7 +64,8 @@ func TestGCRemovesWhatAKillWithNoSubmitterLeaves(t *testing.T) {
 	staging := s.dataFolder("empty", "")
 	s.userDir = *staging.JoinPath(filepath.Base(s.userDir.Path))
 	own := conf("spark.yarn.stagingDir="+staging.String(), "spark.yarn.jars=local:"+s.spark+"/jars/*")
-	job := s.puppet("ready run=once hold=never", own...)
+	// It is never ready, since a heartbeat might tell the ApplicationMaster of the kill in time to clean up.
+	job := s.puppet("run=once hold=never", append(conf("spark.yarn.am.waitTime=1h"), own...)...)
 	job.await("the driver runs", func() bool { return s.runs("once") == 1 })
 	must(t, job.cmd.Process.Kill())
 	app, gc := job.application(), append([]string{"gc"}, own[:2]...)

@@ -17,7 +17,8 @@ import (
 const guessWait = 3 * time.Second
 
 // report is the ResourceManager's, unless that has failed, killed or forgotten
-// an application whose ApplicationMaster recorded a result and could not unregister.
+// an application whose ApplicationMaster recorded a success and could not unregister.
+// A recorded failure does not count, since a kill by YARN may have caused it.
 func (a *Application) report(ctx context.Context) (yarn.Report, error) {
 	report, err := a.rm.Report(ctx, a.id)
 	forgotten := errors.Is(err, rmclient.ErrUnknownApplication)
@@ -28,13 +29,13 @@ func (a *Application) report(ctx context.Context) (yarn.Report, error) {
 	if unread != nil && a.submitted {
 		a.launcher.logf("warning: YARN's word on %v could not be checked against the job's own: %v", a.id, unread)
 	}
-	if ending == nil {
+	if ending == nil || ending.Status != yarn.StatusSucceeded {
 		return report, err
 	}
 	a.launcher.logf("warning: the job ended as %v, but YARN was never told and will not show that", ending.Status)
 	report.ID, report.Attempt = a.id, cmp.Or(report.Attempt, ending.Attempt)
 	report.State, report.FinalStatus = yarn.StateFinished, ending.Status
-	report.Diagnostics = am.Result{JobExitCode: ending.ExitCode, Cause: ending.Cause()}.Diagnostics()
+	report.Diagnostics = am.Result{}.Diagnostics()
 	return report, nil
 }
 
