@@ -169,18 +169,28 @@ func TestSecureClientModeFromATicketCache(t *testing.T) {
 }
 
 func TestSecureJobsWithTheOtherLogins(t *testing.T) {
-	s := onSecure(t)
-	homes := testenv.SparkHomes(t)
-	s.env = append(s.env, "SPARK_HOME="+homes[len(homes)-1])
-	s.runSecureJob("cluster", func(app application, _ int) { s.holdsOnlyTheJobs("the driver", app.driverTokens(1)) })
-
-	proxied := s.steps("client", "start pi stop", "--proxy-user", "bob").exits(0)
-	if app := proxied.application(); app.endsAs(yarn.StatusSucceeded).User != "bob" || app.log(1, "am.log") == "" {
-		t.Errorf("the job ran as %s, or under Spark's own ApplicationMaster", app.report().User)
+	for name, test := range map[string]func(*site){
+		"cluster mode from a ticket cache": func(s *site) {
+			s.runSecureJob("cluster", func(app application, _ int) { s.holdsOnlyTheJobs("the driver", app.driverTokens(1)) })
+		},
+		"client mode from a keytab": func(s *site) {
+			s.logOut()
+			s.runSecureJob("client", func(app application, _ int) { app.master("executor-launcher") },
+				"--principal", "alice", "--keytab", s.keytab("alice"))
+		},
+		"client mode as a proxy user": func(s *site) {
+			app := s.steps("client", "start pi stop", "--proxy-user", "bob").exits(0).application()
+			if app.endsAs(yarn.StatusSucceeded).User != "bob" || app.log(1, "am.log") == "" {
+				s.Errorf("the job ran as %s, or under Spark's own ApplicationMaster", app.report().User)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, homes := onSecure(t), testenv.SparkHomes(t)
+			s.env = append(s.env, "SPARK_HOME="+homes[len(homes)-1])
+			test(s)
+		})
 	}
-
-	s.logOut()
-	s.runSecureJob("client", func(app application, _ int) { app.master("executor-launcher") }, "--principal", "alice", "--keytab", s.keytab("alice"))
 }
 
 func TestSecureClassArchivesAndUnmanagedAM(t *testing.T) {
