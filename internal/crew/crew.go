@@ -49,12 +49,16 @@ type Crew struct {
 
 	gang   gang
 	driver driver
-	// progress is what the attempt was last told.
+	hosts  hosts
+	// progress and excluded are what the attempt was last told.
 	progress handoff.Progress
+	excluded []string
 
 	announced, resumed bool
 	// winding says that nothing more is started, and no end is a failure. over says that all is being stopped.
 	winding, over bool
+	// dismissed says that every worker has been told of that. No more can come.
+	dismissed bool
 	// hurried says that there is no time left to wait for workers.
 	hurried, finished bool
 	outcome           *handoff.Outcome
@@ -129,6 +133,7 @@ func (c *Crew) advance() {
 	c.expire()
 	c.checkSuccess()
 	if !c.winding && !c.over {
+		c.pardonHosts()
 		c.gatherGang()
 		c.startWorkers()
 		c.sendTotals()
@@ -196,16 +201,28 @@ func (c *Crew) settle(outcome handoff.Outcome) {
 // windUp finishes once the driver is gone and the workers have said their last.
 func (c *Crew) windUp() {
 	c.winding = true
-	for _, w := range c.sortedWorkers() {
-		c.dismiss(w)
+	if !c.dismissed {
+		c.dismissed = true
+		for _, w := range c.sortedWorkers() {
+			c.dismiss(w)
+		}
 	}
 	c.pressDriver()
 	switch {
 	case c.hasDriver() && c.driver.gone == nil:
-	case c.hurried || !slices.ContainsFunc(c.sortedWorkers(), func(w *worker) bool { return w.state == stopping }):
+	case c.hurried || !c.anyStopping():
 		c.finished = true
 		c.do(Finish{c.lastWord()})
 	}
+}
+
+func (c *Crew) anyStopping() bool {
+	for _, w := range c.workers {
+		if w.state == stopping {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Crew) lastWord() DriverGone {
@@ -223,7 +240,7 @@ func (c *Crew) sortedWorkers() []*worker {
 func (c *Crew) Deadline() time.Time {
 	earliest := c.driver.killAt
 	if !c.winding {
-		earliest = earlier(c.gang.giveBackAt, c.gang.retryAt)
+		earliest = earlier(earlier(c.gang.giveBackAt, c.gang.retryAt), c.hosts.nextPardon())
 	}
 	for _, w := range c.workers {
 		earliest = earlier(earliest, w.deadline)

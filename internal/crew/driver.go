@@ -16,9 +16,8 @@ type driver struct {
 	gone *DriverGone
 	// asked holds the workers whose WhyLost is not yet answered.
 	asked map[int]bool
-
-	excluded      []string
-	newlyExcluded bool
+	// excluded holds the hosts that it wants no workers on.
+	excluded []string
 
 	// killAt is when a driver that was told to stop is killed.
 	told, killed bool
@@ -100,9 +99,7 @@ func (c *Crew) onWant(want handoff.Want) {
 	if c.winding || c.over {
 		return
 	}
-	d := &c.driver
-	d.newlyExcluded = d.newlyExcluded || !slices.Equal(d.excluded, want.ExcludedHosts)
-	d.excluded = want.ExcludedHosts
+	c.driver.excluded = want.ExcludedHosts
 	if len(want.Profiles) == 0 {
 		for _, r := range c.roles {
 			c.resize(r, 0)

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// gang is the first start of the roles that are not outside it.
+// gang is the first start of the roles that are not outside it. While they have no workers, that is still to come.
 //
 //	gathering --all placed and connected--> formed
 //	  |   ^
@@ -46,7 +46,7 @@ func (c *Crew) gatherGang() {
 	switch {
 	case vacant == 0 || vacant == total:
 		// Fetching files may take long, and holds up no one else for ever.
-		g.formed, g.giveBackAt = connected == total, time.Time{}
+		g.formed, g.giveBackAt = total > 0 && connected == total, time.Time{}
 	case g.giveBackAt.IsZero():
 		g.giveBackAt = c.now.Add(c.config.Job.GangDeadline)
 	case c.reached(g.giveBackAt):

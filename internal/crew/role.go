@@ -23,8 +23,9 @@ type role struct {
 	// asked is the total of containers that the attempt was last told.
 	asked    int
 	failures int
-	// begun says that there was a time when all its workers had started.
-	begun bool
+	// begun says that there was a time when it had workers, and all had started. passable says
+	// that the roles after it may start: it has begun, or it has no workers and waits for nothing.
+	begun, passable bool
 	// tooManyPeers says that the user has been told so.
 	tooManyPeers bool
 }
@@ -42,9 +43,10 @@ type slot struct {
 	address string
 }
 
-func (s *slot) isDone() bool   { return s.done }
-func (s *slot) isOpen() bool   { return !s.done }
-func (s *slot) isVacant() bool { return !s.done && s.worker == nil }
+func (s *slot) isDone() bool     { return s.done }
+func (s *slot) isOpen() bool     { return !s.done }
+func (s *slot) isVacant() bool   { return !s.done && s.worker == nil }
+func (s *slot) hasStarted() bool { return s.done || s.holds(running) }
 func (s *slot) holds(state state) bool {
 	return s.worker != nil && s.worker.state == state
 }
@@ -131,15 +133,15 @@ func (c *Crew) onScale(counts map[string]int) {
 	}
 }
 
-// mayStart reports whether the roles that go before r have begun.
+// mayStart reports whether the roles that go before r are out of its way.
 func (c *Crew) mayStart(r *role) bool {
-	return !slices.ContainsFunc(r.After, func(name string) bool { return !c.roleNamed(name).begun })
+	return !slices.ContainsFunc(r.After, func(name string) bool { return !c.roleNamed(name).passable })
 }
 
 // sendTotals asks for a container for each open slot, but none that would only stand idle.
 func (c *Crew) sendTotals() {
-	want := handoff.Want{ExcludedHosts: c.driver.excluded}
-	changed := c.driver.newlyExcluded
+	want := handoff.Want{ExcludedHosts: slices.Concat(c.driver.excluded, c.hosts.avoided())}
+	changed := !slices.Equal(want.ExcludedHosts, c.excluded)
 	for _, r := range c.roles {
 		total := r.count((*slot).isOpen)
 		if (r.OutsideGang && !c.mayStart(r)) || (!r.OutsideGang && c.gang.resting()) {
@@ -149,7 +151,7 @@ func (c *Crew) sendTotals() {
 		r.asked = total
 		want.Profiles = append(want.Profiles, handoff.Profile{ID: r.id, Count: total})
 	}
-	if c.driver.newlyExcluded = false; changed {
+	if c.excluded = want.ExcludedHosts; changed {
 		c.request(want)
 	}
 }

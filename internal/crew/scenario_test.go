@@ -179,6 +179,9 @@ func describe(value any) string {
 		for _, p := range value.Profiles {
 			kind += fmt.Sprint(" ", p.Count)
 		}
+		if len(value.ExcludedHosts) > 0 {
+			kind += fmt.Sprint(" not on ", value.ExcludedHosts)
+		}
 		return kind
 	case handoff.ExecutorStarted:
 		return fmt.Sprintf("%s %d rank %d at %s:%d", kind, value.Executor, value.Rank, value.Host, value.Port)

@@ -15,16 +15,21 @@ const maxPeersBytes = 120 << 10
 
 // startWorkers starts those that wait for nothing any more.
 func (c *Crew) startWorkers() {
-	// A role with no workers has begun as soon as it may, which can free one that was passed over.
+	for _, r := range c.roles {
+		r.passable = r.begun
+	}
+	// A role that becomes passable can free one that was passed over.
 	for again := c.resumed; again; {
 		again = false
 		for _, r := range c.roles {
-			if (!r.OutsideGang && !c.gang.formed) || !c.mayStart(r) {
+			if !c.mayStart(r) {
 				continue
 			}
-			c.startRole(r)
-			if !r.begun && r.count(func(s *slot) bool { return s.done || s.holds(running) }) == len(r.slots) {
-				r.begun, again = true, true
+			if r.OutsideGang || c.gang.formed {
+				c.startRole(r)
+			}
+			if !r.passable && r.count((*slot).hasStarted) == len(r.slots) {
+				r.begun, r.passable, again = len(r.slots) > 0, true, true
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (c *Crew) Counts() Counts {
 		if !c.winding {
 			counts.Wanted += len(r.slots)
 		}
-		counts.Running += r.count(func(s *slot) bool { return s.done || s.holds(running) })
+		counts.Running += r.count((*slot).hasStarted)
 		counts.Restarts += r.failures
 	}
 	return counts

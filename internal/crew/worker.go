@@ -116,8 +116,8 @@ func (c *Crew) onExited(exit Exited) {
 		w.exit = &exit
 		c.stopped(w)
 	case exit.Code == 0 && !exit.Interrupted:
-		w.slot.done, w.deadline = true, c.now.Add(wordWait)
-		c.record(w, handoff.ExecutorEnded{Reason: fmt.Sprintf("%s on %s has finished.", w.name(), w.host)})
+		w.deadline = c.now.Add(wordWait)
+		c.succeed(w)
 		// The attempt must know of the lower total before the container ends, or it would ask for another.
 		if !c.winding {
 			c.sendTotals()
@@ -131,6 +131,11 @@ func (c *Crew) onExited(exit Exited) {
 		}
 	}
 	c.do(HangUp{exit.Executor})
+}
+
+func (c *Crew) succeed(w *worker) {
+	w.slot.done = true
+	c.record(w, handoff.ExecutorEnded{Reason: fmt.Sprintf("%s on %s has finished.", w.name(), w.host)})
 }
 
 func (c *Crew) onDisconnected(executor int) {
@@ -204,7 +209,11 @@ func (c *Crew) onContainerEnded(word handoff.ExecutorEnded) {
 		}
 	case w.state == stopping:
 		c.stopped(w)
-	case w.state != ended:
+	case w.state == ended:
+	case w.ordered && w.exit == nil && word.ExitStatus == 0 && !word.Requested: // an agent exits with its command's code
+		c.notef("%s has finished, but its connection broke first. For all of its output, use `bobbin logs --executor %d`.", w.name(), w.id)
+		c.succeed(w)
+	default:
 		c.judge(w, word)
 	}
 }
@@ -226,6 +235,7 @@ func (c *Crew) judge(w *worker, word handoff.ExecutorEnded) {
 	case c.winding || c.over:
 	case !w.ordered:
 		if ending.CausedByApp {
+			c.avoid(w.host, word.Reason)
 			c.falseStart(word.Reason)
 		}
 	case !ending.CausedByApp:
