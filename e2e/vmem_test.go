@@ -10,7 +10,7 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-func TestExecutorLauncherSurvivesTheVirtualMemoryCheck(t *testing.T) {
+func TestExecutorLauncherAndAgentSurviveTheVirtualMemoryCheck(t *testing.T) {
 	t.Parallel()
 	homes := testenv.SparkHomes(t)
 	s := newSite(t, privateCluster(t, "yarn.nodemanager.resource.memory.enforced=false", "yarn.nodemanager.vmem-check-enabled=true",
@@ -19,11 +19,16 @@ func TestExecutorLauncherSurvivesTheVirtualMemoryCheck(t *testing.T) {
 	job := s.steps("client", "start hold=checked stop", flags...)
 	job.finding("holding-checked")
 
+	s.script("task", "echo up; hold checked")
+	small := s.runSmall("./task")
+	small.prints(`\[0\] up`)
+
 	// The control starts later and dies, so the check has had its chance at the first.
 	control := s.steps("client", "start stage=never", append(conf("spark.yarn.am.memory=128m"), flags...)...).exits(1)
 	report := control.application().endsAs(yarn.StatusFailed, "exitCode: -103")
 	t.Log(regexp.MustCompile(`Current usage:[^\n]*`).FindString(report.Diagnostics))
 
 	s.release("checked")
+	small.exits(0)
 	job.exits(0).application().leavesNothing(yarn.StatusSucceeded)
 }

@@ -20,7 +20,7 @@ const mostRoles = 100
 
 var (
 	rolePattern   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,62}$`)
-	ownVariables  = regexp.MustCompile(`^BOBBIN_(ROLE|RANK|COUNT|PORT|PEERS(_.*)?|RESTARTS|APP_ID|DRIVER|HOST)$`)
+	ownVariables  = regexp.MustCompile(`^BOBBIN_(ROLE|RANK|COUNT|PORT|PEERS(_.*)?|RESTARTS|APP_ID|DRIVER|HOST|CONTAINER|HANDOFF_(TO|FROM)_AM)$`)
 	tagPattern    = regexp.MustCompile(`^[ -+\--~]+$`) // printable ASCII but the comma
 	labelPattern  = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
 	imagePattern  = regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]*$`)

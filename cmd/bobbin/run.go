@@ -34,7 +34,7 @@ func runCommand() *cobra.Command {
 code of the first worker that fails. A COMMAND such as ./task is shipped.
 Workers find their place in BOBBIN_RANK, BOBBIN_COUNT, BOBBIN_PORT and
 BOBBIN_PEERS. A job file adds roles and a driver; flags win over it.`,
-		Example: `  bobbin run --workers 4 -- ./task input.csv
+		Example: `  bobbin run --workers 4 --files input.csv -- ./task input.csv
   bobbin run --files task.py --memory 2g --restarts 3 -- python3 task.py
   bobbin run -f job.yaml`,
 		RunE: func(cmd *cobra.Command, command []string) error {

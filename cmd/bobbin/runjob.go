@@ -86,6 +86,12 @@ func (f *jobFlags) job(flags *pflag.FlagSet, command []string) (job jobfile.Job,
 	}
 	if len(command) > 0 {
 		shipCommand(&job, dir)
+		for _, word := range leftBehind(job) {
+			if strings.Contains(word, "/") {
+				word += "#" + word // or it would lose its folder
+			}
+			say("warning: the command names a file of this folder that is not shipped; if the workers need it, add --files %s", printable(word, ""))
+		}
 	}
 	return job, job.Validate()
 }
@@ -147,8 +153,7 @@ func shipCommand(job *jobfile.Job, dir string) {
 	role := &job.Roles[0]
 	program := role.Command[0]
 	name := filepath.Clean(program)
-	supplies := func(file jobfile.File) bool { return strings.HasPrefix(name+"/", file.Name+"/") }
-	if filepath.IsAbs(program) || !strings.Contains(program, "/") || slices.ContainsFunc(slices.Concat(job.Files, job.Archives), supplies) {
+	if filepath.IsAbs(program) || !strings.Contains(program, "/") || supplies(*job, name) {
 		return
 	}
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, "tmp/") { // a container has neither a parent nor a tmp to spare
@@ -156,4 +161,22 @@ func shipCommand(job *jobfile.Job, dir string) {
 	}
 	role.Command[0] = "./" + name
 	role.Files = append(role.Files, jobfile.File{Source: dir + "/" + strings.TrimPrefix(program, "./"), Name: name})
+}
+
+// supplies reports whether the files or archives of a job that is given by flags may hold this clean path.
+func supplies(job jobfile.Job, name string) bool {
+	return slices.ContainsFunc(slices.Concat(job.Files, job.Archives, job.Roles[0].Files), func(file jobfile.File) bool {
+		return strings.HasPrefix(name+"/", file.Name+"/")
+	})
+}
+
+// leftBehind returns the arguments that name a file here, but will name none in a container.
+func leftBehind(job jobfile.Job) (names []string) {
+	for _, word := range job.Roles[0].Command[1:] {
+		name := filepath.Clean(word)
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && filepath.IsLocal(name) && !supplies(job, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

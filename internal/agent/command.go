@@ -58,7 +58,7 @@ func (a *agent) runCommand(start *controlpb.Order_Start) (exited *controlpb.Repo
 	stdout, stderr := a.linesOf(start.GetPrefix(), false), a.linesOf(start.GetPrefix(), true)
 	pumps.Go(func() { pump(pipes[0], os.Stdout, stdout) })
 	pumps.Go(func() { pump(pipes[1], os.Stderr, stderr) })
-	orphaned = a.supervise(cmd)
+	orphaned = a.supervise(cmd, mark)
 	childproc.SignalAll(mark, syscall.SIGKILL)
 	for _, pipe := range pipes {
 		_ = pipe.SetReadDeadline(time.Now())
@@ -92,7 +92,7 @@ func startWithPipes(cmd *exec.Cmd) (pipes [2]*os.File, err error) {
 }
 
 // supervise waits for the command, and ends it on an order, a signal, or the loss of the ApplicationMaster.
-func (a *agent) supervise(cmd *exec.Cmd) (orphaned bool) {
+func (a *agent) supervise(cmd *exec.Cmd, mark string) (orphaned bool) {
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
@@ -107,8 +107,11 @@ func (a *agent) supervise(cmd *exec.Cmd) (orphaned bool) {
 	}
 	// Signalling fails only when the process has just ended.
 	_ = cmd.Process.Signal(syscall.SIGTERM)
+	deadline := time.Now().Add(crew.StopGrace)
 	defer time.AfterFunc(crew.StopGrace, func() { _ = cmd.Process.Kill() }).Stop()
 	<-exited
+	// A wrapper script dies without passing the signal on to the program that does the work.
+	childproc.StopAll(mark, deadline)
 	return orphaned
 }
 

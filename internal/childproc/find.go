@@ -1,6 +1,8 @@
 package childproc
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,11 +43,27 @@ func Find(name string, env []string) (string, error) {
 
 // WhyNotStarted adds the fix to the error with which a file that Find has found could not be started.
 func WhyNotStarted(err error) error {
-	switch {
+	switch failed, _ := errors.AsType[*fs.PathError](err); {
+	case errors.Is(err, syscall.ENOENT) && failed != nil && isWindowsScript(failed.Path):
+		return fmt.Errorf("%w; the script has Windows line ends, which spoil its #! line: convert it, as with dos2unix", err)
 	case errors.Is(err, syscall.ENOENT):
 		return fmt.Errorf("%w; the file is there, but not the interpreter on its #! line, or the loader that it was linked for", err)
 	case errors.Is(err, syscall.ENOEXEC):
 		return fmt.Errorf("%w; give a script a #! line, and build a program for the nodes' system and processor", err)
+	case errors.Is(err, syscall.EACCES):
+		return fmt.Errorf("%w; it must be a file that may be executed, as after chmod +x", err)
+	case errors.Is(err, syscall.E2BIG):
+		return fmt.Errorf("%w; Linux allows an argument or a variable 128 KiB, so pass large data in a file", err)
 	}
 	return err
+}
+
+func isWindowsScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	first, _ := bufio.NewReader(file).ReadSlice('\n') // what is no short line is no #! line
+	return bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r\n"))
 }

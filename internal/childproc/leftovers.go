@@ -5,12 +5,13 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // SignalAll signals a child and all that it has started: the processes of our group
 // whose environment holds mark. YARN means to kill the group when a container
-// exits, but misses it if it has not learnt the group's id by then.
-func SignalAll(mark string, signal syscall.Signal) {
+// exits, but misses it if it has not learnt the group's id by then. It reports whether there were any.
+func SignalAll(mark string, signal syscall.Signal) (found bool) {
 	entries, _ := os.ReadDir("/proc") // where there is none, this is left to YARN
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -21,7 +22,15 @@ func SignalAll(mark string, signal syscall.Signal) {
 			continue
 		}
 		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, append([]byte(mark), 0)) {
-			_ = syscall.Kill(pid, signal)
+			found = syscall.Kill(pid, signal) == nil || found
 		}
+	}
+	return found
+}
+
+// StopAll sends TERM to the same processes, and waits until they are gone or the deadline has come.
+func StopAll(mark string, deadline time.Time) {
+	for left := SignalAll(mark, syscall.SIGTERM); left && time.Now().Before(deadline); left = SignalAll(mark, 0) {
+		time.Sleep(50 * time.Millisecond) // they are not our children, so nothing tells of their end
 	}
 }

@@ -53,7 +53,7 @@ type server struct {
 	stopped  chan struct{}
 }
 
-func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistrar)) (*server, error) {
+func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistrar), options ...grpc.ServerOption) (*server, error) {
 	config, err := key.tlsConfig()
 	if err != nil {
 		return nil, err
@@ -62,13 +62,13 @@ func serve(key Key, host string, ports Ports, register func(grpc.ServiceRegistra
 	if err != nil {
 		return nil, err
 	}
-	s := &server{listener: listener, stopped: make(chan struct{}), grpc: grpc.NewServer(
+	s := &server{listener: listener, stopped: make(chan struct{}), grpc: grpc.NewServer(append(options,
 		grpc.Creds(credentials.NewTLS(config)),
 		grpc.ConnectionTimeout(2*dialTimeout),
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}),
-	)}
+	)...)}
 	register(s.grpc)
 	go func() {
 		defer close(s.stopped)

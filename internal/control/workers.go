@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"math"
 
 	"google.golang.org/grpc"
 
@@ -11,6 +12,9 @@ import (
 // WorkerSecretAlias names, among the credentials of a worker's container, the Key of the WorkerServer. It opens nothing else.
 const WorkerSecretAlias = "bobbin.worker.key"
 
+// workerWindow bounds the output that waits in the ApplicationMaster for each agent. gRPC would let it grow to 16 MB.
+const workerWindow = 128 << 10
+
 // WorkerServer waits, in an ApplicationMaster, for the agents of its workers.
 type WorkerServer struct{ *server }
 
@@ -18,7 +22,7 @@ type WorkerServer struct{ *server }
 func ServeWorkers(key Key, host string, ports Ports, work func(controlpb.Workers_WorkServer) error) (WorkerServer, error) {
 	s, err := serve(key, host, ports, func(registrar grpc.ServiceRegistrar) {
 		controlpb.RegisterWorkersServer(registrar, workerService{work: work})
-	})
+	}, grpc.StaticStreamWindowSize(workerWindow), grpc.StaticConnWindowSize(workerWindow))
 	return WorkerServer{s}, err
 }
 
@@ -35,7 +39,7 @@ func DialWorkers(ctx context.Context, key Key, address string) (controlpb.Worker
 	if err != nil {
 		return nil, err
 	}
-	call, err := controlpb.NewWorkersClient(conn).Work(ctx)
+	call, err := controlpb.NewWorkersClient(conn).Work(ctx, grpc.MaxCallRecvMsgSize(math.MaxInt32)) // exec judges the size of a command
 	if err != nil {
 		conn.close()
 		return nil, err

@@ -7,25 +7,32 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/crew"
 	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/staging"
 	"github.com/bobbin/bobbin/jobfile"
 	"github.com/bobbin/bobbin/yarn"
 )
 
 const (
-	// AllowanceMB is the ApplicationMaster's share of a container that it has with a driver.
-	AllowanceMB = 64
+	// allowanceMB is the ApplicationMaster's share of a container that it has with a driver.
+	allowanceMB = 64
+	// workersPerMB allows for each one's connection, its list of peers and its output on the way.
+	workersPerMB = 2
 	// aloneMB is far more than it uses. A Go program maps 1.3 GB that it
 	// never touches, and YARN may kill what maps over 2.1 times its container.
-	aloneMB = 640
+	aloneMB      = 640
+	mappedMB     = 1344
+	defaultRatio = 2.1
 	// masterPorts are those of the control service, the workers' service and the page.
 	masterPorts = 3
 )
@@ -45,8 +52,7 @@ type Job struct {
 	options Options
 	spec    Spec
 	// found has the location of each of the job's sources.
-	found     map[string]url.URL
-	largestMB int64
+	found map[string]url.URL
 }
 
 // New checks all that needs neither files nor a cluster.
@@ -72,7 +78,8 @@ func New(job jobfile.Job, options Options) (*Job, error) {
 			return nil, err
 		}
 	}
-	return &Job{options: options, spec: Spec{Job: job.WithDefaults(), Supervision: terms.Supervision}, found: map[string]url.URL{}}, nil
+	spec := Spec{Job: job.WithDefaults(), Supervision: terms.Supervision, AddressSpaceMB: addressSpaceMB(terms.Hadoop)}
+	return &Job{options: options, spec: spec, found: map[string]url.URL{}}, nil
 }
 
 func checkClientMode(job jobfile.Job, supervision anyjob.Supervision) error {
@@ -103,12 +110,39 @@ func (j *Job) masterProgram() jobfile.Program {
 	return *j.spec.Job.Driver
 }
 
+func (j *Job) masterMB() int64 {
+	var workers int64
+	for _, role := range j.spec.Job.Roles {
+		workers += int64(role.Count)
+	}
+	mb := allowanceMB + workers/workersPerMB
+	if driverMB := j.masterProgram().MemoryMB; driverMB > 0 {
+		mb += driverMB + j.spec.AddressSpaceMB
+	}
+	return min(max(mb, aloneMB), j.spec.LargestMB)
+}
+
+// addressSpaceMB is the memory that makes up for what Bobbin's own process maps, where the site shows that YARN
+// counts that. Hadoop's default for the check is true, but in current releases `enforced` turns it off.
+func addressSpaceMB(hadoop *site.Config) int64 {
+	const nm = "yarn.nodemanager."
+	if !hadoop.Bool(nm+"vmem-check-enabled", !hadoop.Bool(nm+"resource.memory.enforced", true)) {
+		return 0
+	}
+	text, _ := hadoop.Trimmed(nm + "vmem-pmem-ratio") // no NodeManager runs with a bad one
+	ratio, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(ratio >= 1) {
+		ratio = defaultRatio
+	}
+	return int64(math.Ceil(mappedMB / ratio))
+}
+
 func (j *Job) Fit(largest yarn.Resource) error {
-	j.largestMB = largest.MemoryMB
+	j.spec.LargestMB = largest.MemoryMB
 	driver := j.masterProgram()
 	problems := []error{fit("the driver", yarn.Resource{MemoryMB: driver.MemoryMB, VCores: driver.Cores}, largest)}
 	for _, role := range j.spec.Job.Roles {
-		problems = append(problems, fit("a worker of role "+role.Name, SizeOf(role), largest))
+		problems = append(problems, fit("a worker of role "+role.Name, sizeOf(role), largest))
 	}
 	return errors.Join(problems...)
 }
@@ -133,7 +167,7 @@ func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, err
 		return yarn.Submission{}, err
 	}
 	j.spec.User, j.spec.Kerberos, j.spec.StagingDir, j.spec.Attach = to.User, yarnSite.Kerberos, to.Dir, to.Attach
-	site, err := j.cacheFiles(ctx, to)
+	siteFile, err := j.cacheFiles(ctx, to)
 	if err != nil {
 		return yarn.Submission{}, err
 	}
@@ -150,9 +184,9 @@ func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, err
 	submission := yarn.Submission{
 		ID: to.ID, Name: Name(job), Type: Type, Queue: job.Queue, MaxAttempts: Attempts(job),
 		AM: j.spec.LaunchContext(driver, Flag), AMNodeLabel: driver.Label,
-		AMSize: yarn.Resource{MemoryMB: min(max(driver.MemoryMB+AllowanceMB, aloneMB), j.largestMB), VCores: max(driver.Cores, 1)},
+		AMSize: yarn.Resource{MemoryMB: j.masterMB(), VCores: max(driver.Cores, 1)},
 	}
-	submission.AM.Files[SiteLink], submission.AM.Files[SpecLink] = site, spec
+	submission.AM.Files[SiteLink], submission.AM.Files[SpecLink] = siteFile, spec
 	for _, tag := range job.Tags {
 		submission.Tags = append(submission.Tags, strings.ToLower(tag)) // Java clients look tags up in lower case
 	}

@@ -39,6 +39,8 @@ type Spec struct {
 	// Attach is where a client-mode driver can be reached, or "".
 	Attach string
 	AM     yarn.LocalResource
+	// AddressSpaceMB is added to each program's memory, as far as LargestMB, the cluster's largest container, allows.
+	AddressSpaceMB, LargestMB int64
 	// Files has the staged files by their sources.
 	Files map[string]yarn.LocalResource
 }
@@ -102,8 +104,14 @@ func acl(owner string, others jobfile.Viewers) string {
 
 const gpuResource = "yarn.io/gpu"
 
-// SizeOf returns the container of one of a role's workers.
-func SizeOf(role jobfile.Role) yarn.Resource {
+// Container returns that of one of a role's workers, with the agent's share.
+func (s Spec) Container(role jobfile.Role) yarn.Resource {
+	size := sizeOf(role)
+	size.MemoryMB = min(size.MemoryMB+s.AddressSpaceMB, s.LargestMB)
+	return size
+}
+
+func sizeOf(role jobfile.Role) yarn.Resource {
 	size := yarn.Resource{MemoryMB: role.MemoryMB, VCores: role.Cores}
 	if role.GPUs > 0 {
 		size.Custom = map[string]yarn.Quantity{gpuResource: {Amount: int64(role.GPUs)}}

@@ -72,7 +72,7 @@ func run(ctx context.Context) (am.Result, error) {
 	}
 	job := m.spec.Job
 	if job.Driver != nil && m.spec.Attach == "" {
-		debug.SetMemoryLimit(runjob.AllowanceMB << 20 * 3 / 4)
+		debug.SetGCPercent(50) // the container is the driver's too; a fixed limit would have a large job collect all the time
 	}
 	m.loop = newLoop(m.spec, a.Log, crew.New(crew.Config{Job: job, AppID: a.ID.Application.String(), Host: a.Host, Random: rand.Float64}))
 
@@ -162,7 +162,7 @@ func (m *master) Size(profile am.Profile) yarn.Resource {
 	if len(m.spec.Job.Roles) == 0 {
 		return yarn.Resource{} // profile 0 is always sized
 	}
-	return runjob.SizeOf(m.spec.Job.Roles[profile.ID])
+	return m.spec.Container(m.spec.Job.Roles[profile.ID])
 }
 
 func (m *master) LaunchContext(profile am.Profile, executor allocator.Executor, fromDriver []byte) (yarn.LaunchContext, error) {
@@ -187,7 +187,7 @@ func (m *master) Advise(exitStatus int) string {
 	case yarn.ExitOverPhysicalMemory:
 		return "Raise --memory, or the role's memory."
 	case yarn.ExitOverVirtualMemory:
-		return "Bobbin's agent maps 1.3 GB of that. Raise --memory or the role's memory by 640 MB or more, or have yarn.nodemanager.vmem-check-enabled turned off."
+		return "Bobbin's agent maps 1.3 GB of that. Raise --memory or the role's memory, or have yarn.nodemanager.vmem-check-enabled turned off."
 	}
 	return ""
 }
