@@ -193,13 +193,13 @@ func TestSecureJobsWithTheOtherLogins(t *testing.T) {
 	}
 }
 
-func TestSecureClassArchivesAndUnmanagedAM(t *testing.T) {
+func TestSecureClassArchives(t *testing.T) {
 	s := onSecure(t)
 	// Archives are kept by the JVM's path, so with a new one there is none yet.
 	java, cache := filepath.Join(s.dir, "java"), filepath.Join(s.dir, "cache")
 	must(t, os.Symlink(os.Getenv("JAVA_HOME"), java))
 	s.env = append(s.env, "XDG_CACHE_HOME="+cache)
-	app := s.steps("client", "start pi stop", conf("spark.yarn.unmanagedAM.enabled=true", "spark.bobbin.classArchives=true",
+	app := s.steps("client", "start pi stop", conf("spark.bobbin.classArchives=true",
 		"spark.yarn.appMasterEnv.JAVA_HOME="+java, "spark.executorEnv.JAVA_HOME="+java)...).exits(0).application()
 	app.leavesNothing(yarn.StatusSucceeded)
 	training := application{s, s.awaitTraining(app.id, cache).ID}

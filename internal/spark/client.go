@@ -34,6 +34,9 @@ func NewClientJob(ctx context.Context, live Settings, env Env) (*Job, error) {
 
 func (j *Job) checkClientSettings() {
 	j.AttachAddress()
+	if j.bool(keyUnmanaged, false) && !j.unmanaged() {
+		j.warn("%s has no effect under Kerberos, so the ApplicationMaster runs in a container", keyUnmanaged)
+	}
 	// By now Spark has filled in spark.driver.port, so only this one shows a site that opens fixed ports.
 	if fixed := cmp.Or(j.text("spark.driver.blockManager.port"), j.text("spark.blockManager.port"), "0"); fixed != "0" &&
 		!j.has("spark.bobbin.attachPorts") && !j.unmanaged() {
@@ -42,8 +45,13 @@ func (j *Job) checkClientSettings() {
 	j.OutcomeIfLost()
 }
 
+const keyUnmanaged = "spark.yarn.unmanagedAM.enabled"
+
 // unmanaged reports whether the ApplicationMaster is to run beside the driver.
-func (j *Job) unmanaged() bool { return j.client && j.bool("spark.yarn.unmanagedAM.enabled", false) }
+// Under Kerberos such a one would wait for ever for its token.
+func (j *Job) unmanaged() bool {
+	return j.client && j.bool(keyUnmanaged, false) && !j.yarnSite.Kerberos
+}
 
 // launcherMemoryMB is far more than executor-launcher uses. A Go program maps
 // 1.3 GB that it never touches, and YARN may kill what maps over 2.1 times its container.

@@ -42,6 +42,15 @@ func TestOnlyTheDriverGetsTheKeytab(t *testing.T) {
 	}
 }
 
+func TestUnmanagedAMGetsAContainerUnderKerberos(t *testing.T) {
+	g := newGateway(t)
+	g.site("hadoop.security.authentication", "kerberos")
+	job, err := g.tryClient(keyUnmanaged + "=true")
+	g.must(err)
+	g.equal("the ApplicationMaster", job.Terms().AM, "executor-launcher")
+	g.holds(strings.Join(job.TakeWarnings(), "\n"), keyUnmanaged+" has no effect")
+}
+
 func TestFileSystemsThatNeedTokens(t *testing.T) {
 	g := newGateway(t)
 	security := g.job("-c spark.yarn.access.namenodes=hdfs://east,hdfs://west:8020 " +
