@@ -54,6 +54,26 @@ func (c *Crew) gatherGang() {
 	}
 }
 
+// gangYields reports whether the gang would only hold room that a role before it, and outside it, needs now.
+func (c *Crew) gangYields() bool {
+	if c.gang.formed {
+		return false
+	}
+	waiting := c.gangRoles()
+	for i := 0; i < len(waiting); i++ {
+		for _, name := range waiting[i].After {
+			switch first := c.roleNamed(name); {
+			case first.passable || slices.Contains(waiting, first):
+			case c.mayStart(first):
+				return true
+			default:
+				waiting = append(waiting, first)
+			}
+		}
+	}
+	return false
+}
+
 func (c *Crew) gangRoles() []*role {
 	return slices.DeleteFunc(slices.Clone(c.roles), func(r *role) bool { return r.OutsideGang })
 }

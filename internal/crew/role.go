@@ -141,10 +141,11 @@ func (c *Crew) mayStart(r *role) bool {
 // sendTotals asks for a container for each open slot, but none that would only stand idle.
 func (c *Crew) sendTotals() {
 	want := handoff.Want{ExcludedHosts: slices.Concat(c.driver.excluded, c.hosts.avoided())}
+	gangWaits := c.gang.resting() || c.gangYields()
 	changed := !slices.Equal(want.ExcludedHosts, c.excluded)
 	for _, r := range c.roles {
 		total := r.count((*slot).isOpen)
-		if (r.OutsideGang && !c.mayStart(r)) || (!r.OutsideGang && c.gang.resting()) {
+		if (r.OutsideGang && !c.mayStart(r)) || (!r.OutsideGang && gangWaits) {
 			total = 0
 		}
 		changed = changed || total != r.asked
