@@ -105,7 +105,7 @@ func (l *lab) connect(ctx context.Context) (err error) {
 func (l *lab) buildJobs(ctx context.Context) error {
 	classes := filepath.Join(l.scratch, "classes")
 	if err := jdk(ctx, "javac", "-proc:none", "-nowarn", "-cp", filepath.Join(l.spark, "jars", "*"), "-d", classes,
-		"bench/jobs/Pi.java", "bench/jobs/Heavy.java"); err != nil {
+		"bench/jobs/Pi.java", "bench/jobs/Heavy.java", "bench/jobs/Mixed.java"); err != nil {
 		return err
 	}
 	return jdk(ctx, "jar", "cf", l.jobs, "-C", classes, ".")

@@ -50,7 +50,7 @@ func parseFlags() (o options, err error) {
 		names = append(names, r.name)
 	}
 	chosen := flag.String("rows", strings.Join(names, ","), "the rows to measure; there are also concurrent and nodes")
-	flag.IntVar(&o.rounds, "rounds", 3, "how often each contender runs; those of the sql row run a third as often")
+	flag.IntVar(&o.rounds, "rounds", 3, "how often each contender runs")
 	flag.StringVar(&o.spark, "spark", os.Getenv("SPARK_HOME"), "Spark's folder")
 	flag.StringVar(&o.bobbin, "bobbin", "bin/bobbin", "the program to measure")
 	flag.StringVar(&o.cluster, "cluster", "", "the folder of a running deploy/cluster, in place of a new one")

@@ -20,8 +20,8 @@ type contender struct {
 	// stock is Spark's own spark-submit, and tuned gives that Spark's jars in HDFS.
 	stock, tuned bool
 	flags        string
-	// heavy runs the long query in place of Pi.
-	heavy bool
+	// sql, if set, is the class that runs queries in place of Pi.
+	sql string
 	// cold starts each run with empty caches.
 	cold bool
 	// echo, if set, gives the command that runs two containers of echo, in the place of any Spark job.
@@ -40,13 +40,15 @@ var (
 	bobbinClient  = &contender{name: "Bobbin, client mode", flags: asClient}
 	bobbinNoWait  = &contender{name: "Bobbin, not waiting", flags: noWait}
 	bobbinCold    = &contender{name: "Bobbin, cold", flags: inCluster, cold: true}
-	bobbinSQL     = &contender{name: "Bobbin, query", flags: inCluster, heavy: true}
+	bobbinSQL     = &contender{name: "Bobbin, query", flags: inCluster, sql: "Heavy"}
+	bobbinMixed   = &contender{name: "Bobbin, queries", flags: inCluster, sql: "Mixed"}
 
 	stockDefaults = &contender{name: "stock defaults", stock: true, flags: inCluster}
 	stockTuned    = &contender{name: "tuned stock", stock: true, tuned: true, flags: inCluster}
 	stockClient   = &contender{name: "tuned stock, client mode", stock: true, tuned: true, flags: asClient}
 	stockNoWait   = &contender{name: "tuned stock, not waiting", stock: true, tuned: true, flags: noWait}
-	stockSQL      = &contender{name: "tuned stock, query", stock: true, tuned: true, flags: inCluster, heavy: true}
+	stockSQL      = &contender{name: "tuned stock, query", stock: true, tuned: true, flags: inCluster, sql: "Heavy"}
+	stockMixed    = &contender{name: "tuned stock, queries", stock: true, tuned: true, flags: inCluster, sql: "Mixed"}
 	stockLocal    = &contender{name: "stock local[2]", stock: true, flags: "--master local[2]"}
 )
 
@@ -71,9 +73,6 @@ func race(ctx context.Context, o options, rows []row) (map[*contender][]sample, 
 	samples := map[*contender][]sample{}
 	for round := range o.rounds {
 		for _, c := range contenders {
-			if c.heavy && round%3 != 0 {
-				continue
-			}
 			s, err := l.runOnce(ctx, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
@@ -156,7 +155,7 @@ func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
 	if strings.HasPrefix(c.flags, inCluster) {
 		output = l.driverOutput(ctx)
 	}
-	if c.heavy {
+	if c.sql != "" {
 		s.query, err = queryTime(output)
 	} else if c.flags != noWait && !strings.Contains(output, "Pi is roughly 3.1") {
 		err = fmt.Errorf("the job printed no result: %q", output)
@@ -176,8 +175,11 @@ func (l *lab) arguments(c *contender, who user, extra ...string) []string {
 		arguments = append(arguments, "--conf", "spark.yarn.archive="+l.sparkArchive())
 	}
 	arguments = append(arguments, "--name", l.tag, "--conf", "spark.yarn.stagingDir="+who.staging.String())
-	if c.heavy {
-		return append(arguments, "--class", "Heavy", l.jobs, strconv.FormatInt(l.sqlRows, 10))
+	switch c.sql {
+	case "Heavy":
+		return append(arguments, "--class", c.sql, l.jobs, strconv.FormatInt(l.sqlRows, 10))
+	case "Mixed":
+		return append(arguments, "--class", c.sql, l.jobs, "2000000", l.remote.JoinPath("table").String())
 	}
 	return append(arguments, "--class", "Pi", l.jobs)
 }

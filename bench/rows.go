@@ -38,6 +38,7 @@ var rows = []row{
 	{"upload", "Bytes sent by a repeated job", bobbinCluster, stockTuned, written, 0, 200},
 	{"cold", "First job ever, all caches cold", bobbinCold, stockDefaults, wall, 1, 0},
 	{"sql", "A long query, after start-up", bobbinSQL, stockSQL, query, 1, 0},
+	{"mixed", "Many middling queries, after start-up", bobbinMixed, stockMixed, query, 0, 0},
 	{"short", "Command to exit, with --short-job", bobbinShort, stockTuned, wall, 3.2, 0},
 	{"local", "Command to exit, with --short-job", bobbinShort, stockLocal, wall, 0, 0},
 	{"shell", "Command to exit, two workers of echo", bobbinEcho, distributedShell, wall, 3.5, 0},

@@ -251,12 +251,12 @@ func TestClientDriversArchive(t *testing.T) {
 		}
 	}
 	g.equal("with the archive", command(stock, "-Xmx1g", nil), "@/conf/__bobbin_none__/..:DIR/bobbin-bridge.jar:@/spark/jars/spark-yarn_2.13-4.1.2.jar:"+
-		others+"@/conf:@/site/ "+
+		others+"@/conf:@/site/ "+defaultThresholds+" "+
 		strings.Join(archiveOptions("DIR"), " ")+" -Xmx1g "+submitMain+" -Xshare:off")
 
 	without := func(why, classPath, option string, env Env) {
 		t.Helper()
-		g.equal(why, command(classPath, option, env), "bridge.jar:"+classPath+" "+option+" "+submitMain+" -Xshare:off")
+		g.equal(why, command(classPath, option, env), "bridge.jar:"+classPath+" "+defaultThresholds+" "+option+" "+submitMain+" -Xshare:off")
 	}
 	without("a jar in front", "@/mine.jar:"+stock, "-Xmx1g", nil)
 	without("an option", stock, "-Xshare:off", nil)

@@ -110,7 +110,7 @@ func (j *Job) clientCommand(command []string, release release, bridgeJar string)
 		return command
 	}
 	stock, users := strings.Split(command[at+1], ":"), slices.Concat(command[at+2:mainAt], optionsIn(j.env))
-	options, classPath := j.shortJobOptions(), append([]string{bridgeJar}, stock...)
+	options, classPath := j.compilerOptions(users), append([]string{bridgeJar}, stock...)
 	if j.bool(keyClassArchives, true) && release.atLeast(3, 3) && optionsAllowArchive(users) {
 		if archive, possible := findClientArchive(command[at-1], stock, release); possible {
 			if archiveOptions, archivePath, usable := archive.use(); usable {

@@ -67,7 +67,7 @@ func (c *Container) driverJVM(ownOptions []string) []string {
 	command := slices.Concat(
 		[]string{javaCommand, "-server", "-Djava.net.preferIPv6Addresses=" + cmp.Or(c.env[envPreferIPv6], "false")},
 		ownOptions,
-		c.shortJobOptions(),
+		c.containerCompilerOptions("driver"),
 		[]string{fmt.Sprintf("-Xmx%dm", c.jvmSize("driver").heap), tmpDirOption},
 		c.jvmSize("driver").processorOptions(),
 		c.javaOptions("driver"),

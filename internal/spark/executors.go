@@ -93,7 +93,7 @@ func (r *reader) maxExecutorFailures() int {
 }
 
 func (r *reader) executorOptions(release release) []string {
-	options := slices.Concat(r.shortJobOptions(), r.javaOptions("executor"), []string{tmpDirOption})
+	options := slices.Concat(r.containerCompilerOptions("executor"), r.javaOptions("executor"), []string{tmpDirOption})
 	for _, key := range sortedKeys(r.settings) {
 		if neededToReachDriver(key, release) {
 			options = append(options, "-D"+key+"="+r.settings[key])

@@ -15,7 +15,7 @@ func TestExecutorCommand(t *testing.T) {
 		"spark.ssl.enabled=true", "spark.ssl.keyPassword=hush", "spark.app.name=other")
 	command := plain(n.executor("spark.executor.extraJavaOptions=-De={{EXECUTOR_ID}}").Command)
 	n.equal("command", strings.Replace(command, "spark://CoarseGrainedScheduler@driver.example:7077", "URL", 1),
-		"exec $JAVA_HOME/bin/java -server -Xmx2048m -Da="+testApplication+" -De=7 -Djava.io.tmpdir=$PWD/tmp "+
+		"exec $JAVA_HOME/bin/java -server -Xmx2048m "+defaultThresholds+" -Da="+testApplication+" -De=7 -Djava.io.tmpdir=$PWD/tmp "+
 			"-Dspark.authenticate=true -Dspark.blockManager.port=5 -Dspark.rpc.askTimeout=9 -Dspark.ssl.enabled=true "+
 			"-Dspark.yarn.app.container.log.dir=<LOG_DIR> -XX:OnOutOfMemoryError=kill %p "+executorMain+
 			" --driver-url URL --executor-id 7 --hostname node2 --cores 3 --app-id "+testApplication+

@@ -42,15 +42,6 @@ func (r *reader) javaOptions(role string) []string {
 	return options
 }
 
-// shortJobOptions trade speed in the long run for a quick start. They go before the user's, which win.
-func (r *reader) shortJobOptions() []string {
-	if !r.bool("spark.bobbin.shortJob", false) {
-		return nil
-	}
-	// The first alone would shrink the code cache to a fifth, which generated code can fill.
-	return []string{"-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m"}
-}
-
 // splitWords splits options as Spark does: at blanks, except inside quotes,
 // and a backslash escapes only inside double quotes.
 func splitWords(text string) []string {

@@ -18,7 +18,7 @@ const (
 var ownKeys = []string{
 	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.amPorts", "spark.bobbin.attachPorts", "spark.bobbin.binary",
 	"spark.bobbin.classArchives", "spark.bobbin.connectTimeout", "spark.bobbin.enabled", keyRunKey, keyKillOnExit,
-	"spark.bobbin.killOnExit.grace", "spark.bobbin.shortJob", keyStartTimeout, keyStreamOutput, "spark.bobbin.timings",
+	"spark.bobbin.killOnExit.grace", keyOptimiseAfter, keyShortJob, keyStartTimeout, keyStreamOutput, "spark.bobbin.timings",
 }
 
 // treatment is what becomes of a job that sets a key.
