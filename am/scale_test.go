@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"testing"
 	"time"
@@ -76,7 +75,7 @@ func launchAll(b *testing.B, executors int) (figures scaleFigures) {
 	debug.FreeOSMemory()
 	ctx, stop := context.WithCancel(b.Context())
 	var workers sync.WaitGroup
-	workers.Go(func() { figures.memory = peakMemory(ctx) })
+	workers.Go(func() { figures.memory = peakResident(ctx) })
 	workers.Go(func() {
 		Run(ctx, Options{
 			Driver: Remote{Connect: func(context.Context) (io.ReadWriteCloser, error) { return theirs, nil }},
@@ -109,12 +108,12 @@ func launchAll(b *testing.B, executors int) (figures scaleFigures) {
 	return figures
 }
 
-// peakMemory samples what the Go runtime holds of the system's memory, as its memory limit counts it.
-func peakMemory(ctx context.Context) (peak uint64) {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	for sleep(ctx, 2*time.Millisecond) {
-		metrics.Read(samples)
-		peak = max(peak, samples[0].Value.Uint64()-samples[1].Value.Uint64())
+// peakResident samples the process's resident size, on Linux.
+func peakResident(ctx context.Context) (peak uint64) {
+	for sleep(ctx, 5*time.Millisecond) {
+		var size, resident uint64
+		must(fmt.Sscan(string(must(os.ReadFile("/proc/self/statm"))), &size, &resident))
+		peak = max(peak, resident*uint64(os.Getpagesize()))
 	}
 	return peak
 }

@@ -211,6 +211,9 @@ func nulSeparated(path string) []string {
 // ofTheContainer matches the variables that YARN and the shell give every process, and those of the handoff.
 var ofTheContainer = regexp.MustCompile(`^(NM_|BOBBIN_|_$|SHLVL$|APP_SUBMIT_TIME_ENV$|HADOOP_TOKEN_FILE_LOCATION$|JVM_PID$|LOCAL_|LOG_DIRS$)`)
 
+// optimiserThreshold matches the options of spark.bobbin.optimiseAfter, which is a stated difference.
+var optimiserThreshold = regexp.MustCompile(`^-XX:Tier4\w+Threshold=`)
+
 func (b *bench) addJVM(f facts, dir string) {
 	for _, pair := range nulSeparated(filepath.Join(dir, ".env")) {
 		if name, value, _ := strings.Cut(pair, "="); !ofTheContainer.MatchString(name) {
@@ -219,7 +222,7 @@ func (b *bench) addJVM(f facts, dir string) {
 	}
 	args := nulSeparated(filepath.Join(dir, ".args"))
 	main := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "org.apache.spark.deploy.") })
-	f["JVM options"] = fmt.Sprintf("%q", args[:main])
+	f["JVM options"] = fmt.Sprintf("%q", slices.DeleteFunc(slices.Clone(args[:main]), optimiserThreshold.MatchString))
 
 	flags, mainArgs := map[string]string{}, []string{}
 	for args = args[main+1:]; len(args) > 0 && args[0] != "--"; args = args[2:] {
