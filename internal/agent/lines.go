@@ -5,6 +5,8 @@ import "bytes"
 const (
 	// longestLine is where a line that has no end in sight is broken.
 	longestLine = 1 << 20
+	// batchBytes of lines are sent at once. The ApplicationMaster holds a batch of every worker.
+	batchBytes = 48 << 10
 	// tailBytes and tailLines bound the last lines that explain a failure.
 	tailBytes, tailLines = 4 << 10, 10
 )
@@ -33,7 +35,7 @@ func (l *lines) write(p []byte) {
 			l.begun = l.begun[:0]
 		}
 		// Short lines with a long prefix grow a lot.
-		if len(whole) >= longestLine || (len(p) == 0 && len(whole) > 0) {
+		if len(whole) >= batchBytes || (len(p) == 0 && len(whole) > 0) {
 			l.emit(whole)
 			whole = nil
 		}

@@ -26,8 +26,8 @@ import (
 const (
 	// allowanceMB is the ApplicationMaster's share of a container that it has with a driver.
 	allowanceMB = 64
-	// workersPerMB allows for each one's connection, its list of peers and its output on the way.
-	workersPerMB = 2
+	// perWorkerMB allows for its connection, its list of peers and its output on the way.
+	perWorkerMB = 1
 	// aloneMB is far more than it uses. A Go program maps 1.3 GB that it
 	// never touches, and YARN may kill what maps over 2.1 times its container.
 	aloneMB      = 640
@@ -115,7 +115,7 @@ func (j *Job) masterMB() int64 {
 	for _, role := range j.spec.Job.Roles {
 		workers += int64(role.Count)
 	}
-	mb := allowanceMB + workers/workersPerMB
+	mb := allowanceMB + workers*perWorkerMB
 	if driverMB := j.masterProgram().MemoryMB; driverMB > 0 {
 		mb += driverMB + j.spec.AddressSpaceMB
 	}

@@ -20,9 +20,9 @@ func TestContainersAllowForBobbinsOwnShare(t *testing.T) {
 		{plain, "vmem-check-enabled=true", 640, 512 + 640},
 		{plain, "resource.memory.enforced=false vmem-pmem-ratio=4", 640, 512 + 336},
 		{plain, "resource.memory.enforced=false vmem-check-enabled=false", 640, 512},
-		{"{roles: {w: {command: x, count: 4000}}}", "", 64 + 2000, 512},
-		{"{driver: {command: d, memory: 1g}, roles: {w: {command: x, count: 100}}}", "", 1024 + 64 + 50, 512},
-		{"{driver: {command: d, memory: 1g}, roles: {w: {command: x, memory: 8g}}}", "vmem-check-enabled=true", 1024 + 64 + 640, 8192},
+		{"{roles: {w: {command: x, count: 4000}}}", "", 64 + 4000, 512},
+		{"{driver: {command: d, memory: 1g}, roles: {w: {command: x, count: 100}}}", "", 1024 + 64 + 100, 512},
+		{"{driver: {command: d, memory: 1g}, roles: {w: {command: x, memory: 8g}}}", "vmem-check-enabled=true", 1024 + 64 + 1 + 640, 8192},
 	} {
 		hadoop, err := site.Load()
 		if err != nil {

@@ -39,7 +39,10 @@ import (
 const eagerInterval = 50 * time.Millisecond
 
 // Main runs an attempt as this process, and returns its exit code.
-func Main() int { return attempt.Main("am", run) }
+func Main() int {
+	control.UseSmallBuffers()
+	return attempt.Main("am", run)
+}
 
 // master implements am.Executors and attempt.Roles.
 type master struct {
