@@ -3,6 +3,7 @@ package launcher
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"time"
@@ -104,7 +105,9 @@ func (a *Application) askMaster(ctx context.Context, ask func(context.Context, *
 	ctx, cancel := context.WithTimeout(ctx, a.connectTimeout)
 	defer cancel()
 	master, err := a.dialMaster(ctx, status.Attempt)
-	if err != nil {
+	if errors.Is(err, control.ErrNotAnnounced) && status.User != a.launcher.user {
+		return fmt.Errorf("the application is %s's, and only that user can call its ApplicationMaster; you are %s", status.User, a.launcher.user)
+	} else if err != nil {
 		return err
 	}
 	defer master.Close()

@@ -2,6 +2,7 @@ package launcher_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,11 @@ func TestLogins(t *testing.T) {
 		_, unstaged := os.Stat(filepath.Join(site.dir, "staging", proxy, ".sparkStaging", app.ID().String()))
 		if err := errors.Join(err, unstaged); err != nil || status.User != proxy {
 			t.Errorf("the job of %s runs as %q: %v", proxy, status.User, err)
+		}
+		found, err := l.Application(t.Context(), app.ID())
+		yarntest.Must(t, err)
+		if _, _, err := found.Executors(t.Context()); strings.Contains(fmt.Sprint(err), "only that user") != (proxy != l.User()) {
+			t.Errorf("a question to the job of %s gives %v", proxy, err)
 		}
 	}
 
