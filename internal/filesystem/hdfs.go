@@ -225,8 +225,10 @@ func (r *fileReader) Read(p []byte) (n int, err error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	err = r.session.guard(func(*session) (err error) {
+	err = r.session.guard(func(s *session) (err error) {
+		s.reading, s.dials = true, 0
 		n, err = r.file.Read(p)
+		s.reading = false
 		return err
 	})
 	if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection

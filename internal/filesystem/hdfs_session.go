@@ -18,6 +18,8 @@ const (
 	// maxSilence is how long a daemon that has answered before may keep us waiting.
 	// It spans two of the heartbeats that an idle DataNode pipeline carries.
 	maxSilence = 70 * time.Second
+	// maxDials ends a read that gets nowhere. The library would for ever call a DataNode that ends a block early.
+	maxDials = 64
 
 	nameNodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 )
@@ -36,6 +38,9 @@ type session struct {
 	// does after a network error and on meeting a standby.
 	lost      atomic.Bool
 	idleTimer *time.Timer
+	// reading is set during one read of a file, and dials counts the DataNodes that it has called.
+	reading bool
+	dials   int
 }
 
 // openSession returns once the NameNode has shown that it is the active one. The session ends with life.
@@ -45,7 +50,7 @@ func openSession(ctx, life context.Context, address string, auth hadooprpc.Auth,
 	defer context.AfterFunc(ctx, s.cut)()
 
 	options.Addresses = []string{address}
-	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return s.dial(address) }
+	options.DatanodeDialFunc = func(_ context.Context, _, address string) (net.Conn, error) { return s.dialDataNode(address) }
 	// The library flattens the errors of its own dialling into text.
 	conn, err := s.dial(address)
 	if err == nil {
@@ -86,6 +91,17 @@ func (s *session) usable() bool { return s.life.Err() == nil && !s.lost.Load() }
 func (s *session) close() {
 	s.cut()
 	_ = s.Close()
+}
+
+func (s *session) dialDataNode(address string) (net.Conn, error) {
+	if s.dials++; s.reading && s.dials > maxDials {
+		return nil, errors.New("the DataNodes keep ending the block early; check the file with hdfs fsck")
+	}
+	conn, err := s.dial(address)
+	if err != nil {
+		return nil, err
+	}
+	return checkLengths(conn), nil
 }
 
 func (s *session) dial(address string) (net.Conn, error) {
