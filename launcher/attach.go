@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"strconv"
 	"sync"
@@ -35,7 +36,11 @@ const (
 // closed at the end. Attach returns when the application has ended, and kills
 // it if ctx ends first. The error is one that the driver could not be told.
 func (l *Launcher) Attach(ctx context.Context, streams io.ReadWriteCloser) error {
-	a := &attachment{Launcher: l, driver: relay.NewPeer(streams), connections: make(chan relay.Connection)}
+	// The driver sends its user's tokens. Under a proxy user, the file has another's.
+	forDriver := *l
+	forDriver.env = maps.Clone(l.env)
+	delete(forDriver.env, envTokenFile)
+	a := &attachment{Launcher: &forDriver, driver: relay.NewPeer(streams), connections: make(chan relay.Connection)}
 	defer a.driver.Close()
 	lastWord, err := a.serve(ctx)
 	if handover, ok := errors.AsType[*spark.HandoverError](err); ok && !a.approved {

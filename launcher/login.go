@@ -12,11 +12,11 @@ import (
 	"github.com/bobbin/bobbin/login"
 )
 
-const envTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
+const envTokenFile, envProxyUser = "HADOOP_TOKEN_FILE_LOCATION", "HADOOP_PROXY_USER"
 
 // as returns the Launcher that acts with an identity at a site, and shares l's connections. It connects to nothing.
 func (l *Launcher) as(hadoop *site.Config, identity anyjob.Identity) (*Launcher, error) {
-	identity.ProxyUser = cmp.Or(identity.ProxyUser, l.env["HADOOP_PROXY_USER"])
+	identity.ProxyUser = cmp.Or(identity.ProxyUser, l.env[envProxyUser])
 	// A ticket cache may come to hold another user's ticket, so only a new login tells who this is.
 	who, err := hadoop.Login(login.Options{
 		User: l.localUser, Principal: identity.Principal, Keytab: identity.Keytab, ProxyUser: identity.ProxyUser,

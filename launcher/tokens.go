@@ -75,7 +75,13 @@ func (l *Launcher) tokenFile() (set credentials.Set, err error) {
 	data, err := os.ReadFile(l.env[envTokenFile])
 	if errors.Is(err, fs.ErrNotExist) {
 		return set, nil
-	} else if err == nil {
+	}
+	// Hadoop takes the file for that of the user in this variable, and otherwise for the real user's.
+	if proxy := l.login.User(); l.login.RealUser() != "" && proxy != l.env[envProxyUser] {
+		l.logf("warning: the job of %s does not get the tokens in %s; if they are that user's, set %s=%[1]s", proxy, envTokenFile, envProxyUser)
+		return set, nil
+	}
+	if err == nil {
 		set, err = credentials.Parse(data)
 	}
 	if err != nil {
