@@ -33,7 +33,8 @@ type JobOptions struct {
 	// Timings has Wait log where the job's time went.
 	Timings bool
 
-	// Principal and Keytab take the place of the ticket cache. ProxyUser is another user to act for.
+	// Principal and Keytab take the place of those in spark-defaults.conf, or else of the ticket cache.
+	// ProxyUser is another user to act for.
 	Principal, Keytab, ProxyUser string
 
 	// Client, if set, has the job's driver run on this machine. Wait starts it, and must be called once.
@@ -107,6 +108,9 @@ func (l *Launcher) prepareJob(ctx context.Context, job jobfile.Job, options JobO
 			StreamOutput: options.StreamOutput, StartTimeout: options.StartTimeout, RunKey: options.Key, Timings: options.Timings,
 		},
 		Security: anyjob.Security{Identity: anyjob.Identity{Principal: options.Principal, Keytab: options.Keytab, ProxyUser: options.ProxyUser}},
+	}
+	if options.Principal == "" && options.Keytab == "" { // the other commands will act as this user
+		terms.Security.Principal, terms.Security.Keytab = defaults.Identity.Principal, defaults.Identity.Keytab
 	}
 	if options.KillOnExit && options.Client == nil { // a client-mode job always ends with its submitter
 		terms.Supervision.KillAfter = killOnExitGrace

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
+	"github.com/bobbin/bobbin/jobfile"
 	"github.com/bobbin/bobbin/launcher"
 )
 
@@ -52,6 +53,16 @@ func TestLogins(t *testing.T) {
 			t.Errorf("%s gives %v", c.env, err)
 		}
 		secure.Close()
+	}
+	// Or the other commands, which use this keytab, would not reach the job.
+	defaults := "spark.hadoop.hadoop.security.authentication kerberos\nspark.kerberos.principal svc\nspark.kerberos.keytab " + realm
+	yarntest.Must(t, os.WriteFile(filepath.Join(site.dir, "conf/spark-defaults.conf"), []byte(defaults), 0o644))
+	secure, err := launcher.New(t.Context(), launcher.Options{Env: append([]string{"KRB5_CONFIG=" + realm, noTicket}, site.Env...)})
+	yarntest.Must(t, err)
+	defer secure.Close()
+	job := jobfile.Job{Roles: []jobfile.Role{{Name: "worker", Count: 1, Program: jobfile.Program{Command: []string{"true"}}}}}
+	if _, err := secure.StartJob(t.Context(), job, launcher.JobOptions{}); !strings.Contains(fmt.Sprint(err), "is no keytab") {
+		t.Errorf("a job with roles and a default keytab gives %v", err)
 	}
 	if count := len(cluster.Mock.Submissions()); count != 3 {
 		t.Errorf("there are %d submissions, want the first 3", count)
