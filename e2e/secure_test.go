@@ -113,7 +113,7 @@ func (s *site) keepsSecret(secrets map[string][]byte, texts map[string]string) {
 		if len(secret) < 16 {
 			s.Fatalf("%s has only %d bytes", name, len(secret))
 		}
-		forms := []string{string(secret), hex.EncodeToString(secret), strings.Trim(fmt.Sprint(secret), "[]")}
+		forms := []string{string(secret), hex.EncodeToString(secret), strings.Trim(fmt.Sprintf("%d", secret), "[]")}
 		for skip := range 3 { // within a longer text, it may start at any place in a group of Base64
 			whole := secret[skip:][:(len(secret)-skip)/3*3]
 			forms = append(forms, base64.StdEncoding.EncodeToString(whole), base64.URLEncoding.EncodeToString(whole))
