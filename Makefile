@@ -56,7 +56,7 @@ dist: ## Build the release tarballs, the Python wheel and their checksums into b
 	deploy/dist
 
 demo: ## Run a PySpark job on the mock cluster, with SPARK_HOME or a downloaded Spark
-	@deploy/require go python3 $(if $(SPARK_HOME),java,spark-java)
+	@deploy/require go python3 $(if $(SPARK_HOME),java,spark-java pip)
 	@$(MAKE) -j 2 build $(if $(SPARK_HOME),,fetch-new-spark)
 	@SPARK_HOME=$${SPARK_HOME:-$$(deploy/fetch-spark $(SPARK_NEW))}; JAVA_HOME=$$(deploy/tool java-home); \
 	export SPARK_HOME JAVA_HOME; PS4=; set -x; \
@@ -104,13 +104,13 @@ verify-unit: ##   Go's tests, with the race detector
 	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' ./...
 
 test: ## Run verify, then the integration tests on a real cluster of their own
-	@deploy/require go cc pip venv spark-java javac mvn curl setsid chromium
+	@deploy/require go cc pip venv spark-java javac mvn curl setsid chromium kerberos
 	@$(MAKE) -j $(words $(downloads)) $(downloads)
 	@$(MAKE) build verify
 	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -skip '$(long_tests)' $(integration_packages)
 
 test-long: ## Run the slowest integration tests, which test leaves out
-	@deploy/require go git pip venv spark-java javac mvn curl setsid
+	@deploy/require go git pip venv spark-java javac mvn curl setsid kerberos
 	$(with_sparks) CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test_integration) -timeout 60m -run '$(long_tests)' $(integration_packages)
 
 chaos: ## Run 30 jobs under random kills and restarts, on a cluster of its own; give flags in CHAOS='-chaos.seed 7'

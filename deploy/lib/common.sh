@@ -28,7 +28,8 @@ installed() { # installed PREREQUISITE
     java | javac) command -v "$(jdk_tool "$1")" ;;
     spark-java) installed java && [[ $(java_property java.specification.version) =~ ^(17|21)$ ]] ;;
     pip) python3 -m pip --version ;;
-    venv) python3 -c 'import ensurepip, venv' ;;
+    venv) python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' ;;
+    kerberos) (PATH=$PATH:/usr/sbin && hash krb5kdc kdb5_util kadmin.local kinit) || [[ -e $cache/krb5/.complete ]] || command -v micromamba ;;
     cc) command -v "${CC:-gcc}" || command -v clang ;;
     *) command -v "$1" ;;
   esac &>/dev/null
@@ -41,7 +42,9 @@ advice() { # advice PREREQUISITE
     java | javac) echo "$(jdk_tool "$1") is missing; $jdk" ;;
     spark-java) echo "Spark 4 needs Java 17 or 21, and $(jdk_tool java) is missing or neither; $jdk" ;;
     mvn) echo 'Maven, which downloads Hadoop, is missing; apt install maven, or see https://maven.apache.org/install.html' ;;
-    pip | venv) echo "python3 or its $1 module is missing; apt install python3-$1" ;;
+    pip) echo 'python3 or its pip module is missing; apt install python3-pip' ;;
+    venv) echo 'Python 3.11 or later, with its venv module, is missing; apt install python3-venv, or see https://www.python.org/downloads' ;;
+    kerberos) echo 'MIT Kerberos is missing; apt install krb5-kdc krb5-admin-server krb5-user, or install micromamba to have it fetched' ;;
     cc) echo "a C compiler, which Go's race detector needs, is missing; apt install gcc" ;;
     setsid) echo 'setsid is missing; the cluster runs on Linux only, where util-linux has it' ;;
     *) echo "$1 is missing; apt install $1" ;;

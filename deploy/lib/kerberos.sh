@@ -19,8 +19,7 @@ install_kerberos() { micromamba create --yes --quiet --override-channels --chann
 # fetch_kerberos takes the machine's MIT tools, or else a private copy that touches no system files.
 fetch_kerberos() {
   if hash krb5kdc kdb5_util kadmin.local kinit 2>/dev/null && [[ $(command -v krb5kdc) != "$cache"/* ]]; then return; fi
-  [[ -e $cache/krb5/.complete ]] || installed micromamba ||
-    die 'MIT Kerberos is missing; apt install krb5-kdc krb5-admin-server krb5-user, or install micromamba to have it fetched'
+  require kerberos
   cached krb5 install_kerberos
 }
 
