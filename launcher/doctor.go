@@ -302,7 +302,7 @@ func (d *doctor) checkStaging(ctx context.Context) (Health, string) {
 }
 
 func (d *doctor) checkCache(ctx context.Context) (Health, string) {
-	dir := cacheDirIn(d.userDir)
+	dir := staging.CacheDir(d.userDir)
 	switch exists, err := staging.CheckCache(ctx, d.fileSystems, dir); {
 	case err != nil:
 		return Broken, err.Error()

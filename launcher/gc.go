@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/url"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -62,7 +60,7 @@ func (l *Launcher) Collect(ctx context.Context, options CollectOptions) ([]Lefto
 		return nil, err
 	}
 	items, err := staging.Collect(ctx, fileSystems, staging.CollectOptions{
-		Root: staging.Root(userDir), CacheDir: cacheDirIn(userDir), Cluster: clusterName(defaults.Hadoop),
+		Root: staging.Root(userDir), CacheDir: staging.CacheDir(userDir), Cluster: clusterName(defaults.Hadoop),
 		Fate:      func(ctx context.Context, id yarn.ApplicationID) (staging.Fate, error) { return fateOf(ctx, rm, id) },
 		UnusedFor: cmp.Or(options.UnusedFor, DefaultUnusedFor), DryRun: options.DryRun,
 	})
@@ -84,11 +82,6 @@ func fateOf(ctx context.Context, rm *rmclient.Client, id yarn.ApplicationID) (st
 		return staging.Ended, nil
 	}
 	return staging.Alive, err
-}
-
-func cacheDirIn(userDir url.URL) url.URL {
-	userDir.Path = path.Join(userDir.Path, ".bobbin", "cache")
-	return userDir
 }
 
 // clusterName tells apart clusters that share a file system. It is "" for a site that cannot be read.

@@ -51,7 +51,7 @@ func TestCollectFollowsTheResourceManager(t *testing.T) {
 		id, _, err := rm.NewApplication(ctx)
 		check(err)
 		area, err := staging.Open(ctx, fileSystems, staging.Options{
-			Dir: staging.Dir(userDir, id), CacheDir: cacheDirIn(userDir), Cluster: clusterName(hadoop),
+			Dir: staging.Dir(userDir, id), CacheDir: staging.CacheDir(userDir), Cluster: clusterName(hadoop),
 		})
 		check(err)
 		staged, err := area.Cache(ctx, staging.Bytes(file, []byte(file)))

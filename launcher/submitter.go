@@ -125,7 +125,7 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 
 func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
-		Dir: s.stagingDir(), CacheDir: cacheDirIn(s.userDir), Cluster: clusterName(s.terms.Hadoop), Preserve: s.terms.Staging.Preserve,
+		Dir: s.stagingDir(), CacheDir: staging.CacheDir(s.userDir), Cluster: clusterName(s.terms.Hadoop), Preserve: s.terms.Staging.Preserve,
 		Guarded: s.usesKerberos(), HashMemo: hashMemo(), Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if errors.Is(err, fs.ErrPermission) {

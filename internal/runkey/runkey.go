@@ -18,7 +18,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"path"
@@ -78,9 +77,9 @@ func (k Key) Latest(ctx context.Context) (Claim, error) {
 		return Claim{}, err
 	}
 	dir := claimPrefix + strconv.Itoa(number)
-	job, errJob := k.read(ctx, k.path(dir, "job"))
-	data, errData := k.read(ctx, k.path(dir, "submission"))
-	grace, errGrace := k.read(ctx, k.path(dir, "kill-after"))
+	job, errJob := filesystem.ReadBytes(ctx, k.system, k.path(dir, "job"), maxFile)
+	data, errData := filesystem.ReadBytes(ctx, k.system, k.path(dir, "submission"), maxFile)
+	grace, errGrace := filesystem.ReadBytes(ctx, k.system, k.path(dir, "kill-after"), maxFile)
 	killAfter, errParse := time.ParseDuration(string(grace))
 	var submission hadooppb.Submission
 	if err := cmp.Or(errJob, errData, errGrace, errParse, proto.Unmarshal(data, &submission)); err != nil {
@@ -94,7 +93,7 @@ func (k Key) prepare(ctx context.Context) error {
 	version := path.Dir(k.path())
 	keys := path.Dir(version)
 	for _, dir := range []string{path.Dir(keys), keys, version, k.path()} {
-		if err := k.mkdir(ctx, dir); err != nil {
+		if err := filesystem.EnsureDir(ctx, k.system, dir); err != nil {
 			return err
 		}
 	}
@@ -112,23 +111,18 @@ func (k Key) Take(ctx context.Context, claim Claim) error {
 		return err
 	}
 	draft := k.path("draft-" + rand.Text())
-	defer func() { _ = k.system.RemoveAll(context.WithoutCancel(ctx), draft) }()
-	if err := k.mkdir(ctx, draft); err != nil {
-		return err
-	}
-	for name, content := range map[string][]byte{"submission": data, "job": []byte(claim.Job), "kill-after": []byte(claim.KillAfter.String())} {
-		if _, err := k.system.WriteFile(ctx, path.Join(draft, name), 0, func(w io.Writer) error {
-			_, err := w.Write(content)
-			return err
-		}); err != nil {
-			return err
+	err = filesystem.ClaimDir(ctx, k.system, k.path(claimPrefix+strconv.Itoa(claim.Number)), draft, func() error {
+		for name, content := range map[string][]byte{"submission": data, "job": []byte(claim.Job), "kill-after": []byte(claim.KillAfter.String())} {
+			if err := filesystem.WriteBytes(ctx, k.system, path.Join(draft, name), content); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	// A rename that is repeated after a lost reply finds no draft.
-	if err := k.system.RenameDir(ctx, draft, k.path(claimPrefix+strconv.Itoa(claim.Number))); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return err
 }
 
 // Trace is what an application has recorded under a key.
@@ -171,10 +165,10 @@ func (k Key) End(ctx context.Context, id yarn.ApplicationID, exitCode int) error
 }
 
 func (k Key) record(ctx context.Context, id yarn.ApplicationID, prefix string, number int) error {
-	if err := k.mkdir(ctx, k.path(id.String())); err != nil {
+	if err := filesystem.EnsureDir(ctx, k.system, k.path(id.String())); err != nil {
 		return err
 	}
-	return k.mkdir(ctx, k.path(id.String(), prefix+strconv.Itoa(number)))
+	return filesystem.EnsureDir(ctx, k.system, k.path(id.String(), prefix+strconv.Itoa(number)))
 }
 
 // highest returns the largest number that follows prefix among the names in dir.
@@ -190,20 +184,4 @@ func (k Key) highest(ctx context.Context, dir, prefix string) (highest int, foun
 		}
 	}
 	return highest, found, err
-}
-
-func (k Key) mkdir(ctx context.Context, dir string) error {
-	if err := k.system.Mkdir(ctx, dir, 0o700); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
-}
-
-func (k Key) read(ctx context.Context, name string) ([]byte, error) {
-	file, err := k.system.Open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, maxFile))
 }

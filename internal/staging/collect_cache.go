@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
 )
 
 // A collector takes an entry only by renaming it into a bin of its own, and the two sides keep these orders:
@@ -170,9 +172,9 @@ func (c *collector) round(ctx context.Context) (done bool, err error) {
 		}
 	}()
 	for _, dir := range []place{trash, bin} {
-		if err := system.Mkdir(ctx, dir.path(), privateMode); errors.Is(err, fs.ErrNotExist) {
+		if err := filesystem.EnsureDir(ctx, system, dir.path()); errors.Is(err, fs.ErrNotExist) {
 			return false, nil
-		} else if err != nil && !errors.Is(err, fs.ErrExist) {
+		} else if err != nil {
 			return false, err
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -136,7 +136,7 @@ func (c *collector) inspect(ctx context.Context, id yarn.ApplicationID, dir plac
 	if f.usage, err = measure(ctx, dir, info, 0); err != nil {
 		return folder{}, err
 	}
-	data, err := readRecord(ctx, dir.join(recordName))
+	data, err := filesystem.ReadBytes(ctx, dir.system, dir.join(recordName).path(), maxRecordSize)
 	if err == nil {
 		f.record, f.state = parseRecord(data)
 		return f, nil
@@ -146,15 +146,6 @@ func (c *collector) inspect(ctx context.Context, id yarn.ApplicationID, dir plac
 		return f, nil
 	}
 	return folder{}, err
-}
-
-func readRecord(ctx context.Context, file place) ([]byte, error) {
-	in, err := file.system.Open(ctx, file.path())
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = in.Close() }()
-	return io.ReadAll(io.LimitReader(in, maxRecordSize))
 }
 
 func parseRecord(data []byte) (record, recordState) {

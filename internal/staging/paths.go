@@ -23,6 +23,12 @@ func Dir(userDir url.URL, id yarn.ApplicationID) url.URL {
 	return dir
 }
 
+// CacheDir returns the folder of a user's cache.
+func CacheDir(userDir url.URL) url.URL {
+	userDir.Path = path.Join(userDir.Path, ".bobbin", "cache")
+	return userDir
+}
+
 // UserDirOf undoes Dir.
 func UserDirOf(dir url.URL) url.URL {
 	dir.Path = path.Dir(path.Dir(dir.Path))

@@ -141,14 +141,7 @@ func (s Shelf) create(ctx context.Context) error {
 	if err := s.area.trustCache(ctx); err != nil {
 		return err
 	}
-	return unlessThere(s.dir.system.Mkdir(ctx, s.dir.path(), privateMode))
-}
-
-func unlessThere(err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
+	return filesystem.EnsureDir(ctx, s.dir.system, s.dir.path())
 }
 
 // Publish makes a zip of files the shelf's product. The label is for those who have no copy of that.
@@ -177,12 +170,11 @@ func (s Shelf) Publish(ctx context.Context, files []ZipEntry, label []byte) erro
 
 // Label returns what a product was published with.
 func Label(ctx context.Context, systems *filesystem.Set, product yarn.LocalResource) ([]byte, error) {
-	in, err := systems.Open(ctx, noteOn(product, madePrefix))
+	system, note, err := systems.Resolve(ctx, noteOn(product, madePrefix))
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = in.Close() }()
-	return io.ReadAll(io.LimitReader(in, maxLabel))
+	return filesystem.ReadBytes(ctx, system, note.Path, maxLabel)
 }
 
 // NoteMisfit calls for a new product. This one is still handed out, since it may fit elsewhere.
@@ -191,7 +183,7 @@ func NoteMisfit(ctx context.Context, systems *filesystem.Set, product yarn.Local
 	if err != nil {
 		return err
 	}
-	return unlessThere(system.Mkdir(ctx, note.Path, privateMode))
+	return filesystem.EnsureDir(ctx, system, note.Path)
 }
 
 func noteOn(product yarn.LocalResource, prefix string) url.URL {

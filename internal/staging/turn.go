@@ -9,10 +9,13 @@ import (
 	"path"
 	"sync"
 	"time"
+
+	"github.com/bobbin/bobbin/internal/filesystem"
 )
 
-// When many submits lack the same large entry, one uploads it and the others wait. A turn is an
-// empty folder whose holder keeps setting its time. It only saves work: publish is safe without it.
+// When many submits lack the same large entry, one uploads it and the others wait. A turn is a folder
+// that only one can make, and whose holder keeps setting its time.
+// It only saves work: publish is safe without it.
 type turnRules struct {
 	// leastSize is that of a file which is worth waiting for.
 	leastSize int64
@@ -103,19 +106,9 @@ func (a *Area) awaitTurn(ctx context.Context, turn place) (abandoned bool, err e
 }
 
 // mkdirAlone makes a folder in the cache, and fails with fs.ErrExist for all racers but one.
-// A plain mkdir will not do, since HDFS lets several that arrive together succeed.
 func (a *Area) mkdirAlone(ctx context.Context, dir place) error {
-	draft := a.cache.join(incomingPrefix + rand.Text())
-	err := dir.system.Mkdir(ctx, draft.path(), privateMode)
-	if err == nil {
-		// Only a folder with something in it is safe from another's rename.
-		err = dir.system.Mkdir(ctx, draft.join("taken").path(), privateMode)
-	}
-	if err == nil {
-		err = dir.system.RenameDir(ctx, draft.path(), dir.path())
-	}
-	if err != nil {
-		_ = dir.system.RemoveAll(context.WithoutCancel(ctx), draft.path()) // or a collector will
-	}
-	return err
+	draft := a.cache.join(incomingPrefix + rand.Text()) // a collector removes one that is left
+	return filesystem.ClaimDir(ctx, dir.system, dir.path(), draft.path(), func() error {
+		return filesystem.EnsureDir(ctx, dir.system, draft.join("taken").path())
+	})
 }
