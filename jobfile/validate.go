@@ -25,9 +25,6 @@ var (
 	labelPattern  = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
 	imagePattern  = regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]*$`)
 	viewerPattern = regexp.MustCompile(`^[^\s,\pC]+$`)
-
-	// takenNames are YARN's and Bobbin's own in every container.
-	takenNames = []string{"__bobbin__", "tmp", "launch_container.sh", "container_tokens"}
 )
 
 // Validate reports all that is wrong with a job, however it was made, a line each. Zeros that have a default are allowed.
@@ -164,7 +161,7 @@ func (ps *problems) checkSetup(key string, own, shared Setup) {
 	}
 }
 
-// checkFile refuses what a NodeManager would mishandle: it writes the name, unescaped, into a shell script.
+// checkFile refuses what a NodeManager would mishandle.
 func (ps *problems) checkFile(key string, f File, others []File) {
 	top, _, _ := strings.Cut(f.Name, "/")
 	clash := slices.IndexFunc(others, func(other File) bool {
@@ -173,11 +170,11 @@ func (ps *problems) checkFile(key string, f File, others []File) {
 	switch {
 	case !filepath.IsAbs(f.Source) && !urlPattern.MatchString(f.Source):
 		ps.add(key, "%q is neither an absolute path nor a URL", f.Source)
-	case strings.ContainsAny(f.Name, "$`\"\\:") || strings.ContainsFunc(f.Name, unicode.IsControl) || !utf8.ValidString(f.Name):
+	case !launchscript.ValidFileName(f.Name):
 		ps.add(key, "YARN cannot ship a file called %q; give it a #name without $ ` \" \\ : or control characters", f.Name)
 	case !filepath.IsLocal(f.Name) || filepath.Clean(f.Name) != f.Name || f.Name == ".":
 		ps.add(key, "%q is not a plain path inside the container; give %s another #name", f.Name, f.Source)
-	case slices.Contains(takenNames, top):
+	case launchscript.TakenLink(top):
 		ps.add(key, "the name %s is taken in every container; give another, as in %s#other", top, f.Source)
 	case clash >= 0:
 		ps.add(key, "%s as %s collides with %s as %s in the container; drop one, or give it another #name",

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +15,7 @@ import (
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/internal/usercache"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -124,9 +123,10 @@ func (s *submitter) checkCluster(ctx context.Context) (err error) {
 }
 
 func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
+	hashMemo, _ := usercache.Path("hashes") // without one, files are hashed each time
 	area, err := staging.Open(ctx, s.fileSystems, staging.Options{
 		Dir: s.stagingDir(), CacheDir: staging.CacheDir(s.userDir), Cluster: clusterName(s.terms.Hadoop), Preserve: s.terms.Staging.Preserve,
-		Guarded: s.usesKerberos(), HashMemo: hashMemo(), Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
+		Guarded: s.usesKerberos(), HashMemo: hashMemo, Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir", err, &s.userDir, s.user)
@@ -207,13 +207,4 @@ func (s *submitter) logUpload(name string, size int64) {
 	if megabytes := size >> 20; megabytes > 0 && s.onUpload == nil {
 		s.logf("uploading %s (%d MB)", name, megabytes)
 	}
-}
-
-// hashMemo returns where the hashes of local files are remembered, or "" if the user has no such place.
-func hashMemo() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "bobbin", "hashes")
 }

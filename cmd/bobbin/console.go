@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"golang.org/x/term"
+
+	"github.com/bobbin/bobbin/internal/printable"
 )
 
 // console is this process's stdout and stderr. If stderr is a terminal, a status line stays below all that is written.
@@ -46,7 +48,7 @@ func (s *screen) setStatus(status string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.erase()
-	s.status = printable(status, "")
+	s.status = printable.Line(status)
 	s.draw()
 }
 

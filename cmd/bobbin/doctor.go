@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin/bobbin/internal/printable"
 	"github.com/bobbin/bobbin/launcher"
 )
 
@@ -24,7 +25,7 @@ is submitted, and nothing is left behind. The exit code is 1 if anything is brok
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := launcher.DiagnoseOptions{Settings: map[string]string{}, OnFinding: func(f launcher.Finding) {
-				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-16s %s\n", f.Health, f.Subject, printable(f.Detail, ""))
+				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-16s %s\n", f.Health, f.Subject, printable.Line(f.Detail))
 			}}
 			for _, setting := range settings {
 				key, value, ok := strings.Cut(setting, "=")

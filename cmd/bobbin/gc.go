@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin/bobbin/internal/printable"
 	"github.com/bobbin/bobbin/launcher"
 )
 
@@ -85,7 +86,7 @@ func printLeftovers(out io.Writer, leftovers []launcher.Leftover, dryRun bool) {
 			action, count, total = removed, count+1, total+leftover.Size
 		}
 		fmt.Fprintf(out, "%-*s %9s  %s\n", len(removed), action, describeSize(leftover.Size),
-			printable(leftover.Location+" ("+leftover.Reason+")", ""))
+			printable.Line(leftover.Location+" ("+leftover.Reason+")"))
 	}
 	if count == 0 {
 		fmt.Fprintln(out, "nothing to remove")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin/bobbin/internal/printable"
 	"github.com/bobbin/bobbin/launcher"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -68,7 +69,7 @@ func completeApplication(cmd *cobra.Command, args []string, typed string) ([]cob
 		statuses, _ := list(cmd.Context(), cmd.Name() != "kill", false) // a shell has no place to show an error
 		for _, s := range statuses {
 			if strings.HasPrefix(s.ID.String(), typed) {
-				ids = append(ids, cobra.CompletionWithDesc(s.ID.String(), printable(s.Outcome()+" "+s.Name, "")))
+				ids = append(ids, cobra.CompletionWithDesc(s.ID.String(), printable.Line(s.Outcome()+" "+s.Name)))
 			}
 		}
 	}

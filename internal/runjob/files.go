@@ -7,20 +7,20 @@ import (
 	"io/fs"
 	"maps"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/download"
 	"github.com/bobbin/bobbin/internal/filesystem"
+	"github.com/bobbin/bobbin/internal/launchscript"
 	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/internal/usercache"
 	"github.com/bobbin/bobbin/jobfile"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -61,7 +61,7 @@ func (j *Job) find(ctx context.Context, fileSystems *filesystem.Set, file jobfil
 		return fmt.Errorf("%s: %w", file.Source, err)
 	case info.IsDir() && (at.Scheme == "file" || archive):
 		return fmt.Errorf("%s is a folder; to ship it, pack it into an archive", file.Source)
-	case strings.ContainsAny(name, "$`\"\\:") || strings.ContainsFunc(name, unicode.IsControl):
+	case !launchscript.ValidFileName(name):
 		return fmt.Errorf("YARN cannot ship a file called %q; rename it without $ ` \" \\ : or control characters", name)
 	case archive && !slices.ContainsFunc(archiveSuffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) }):
 		return fmt.Errorf("YARN cannot unpack %s; an archive's name ends in one of %s", file.Source, strings.Join(archiveSuffixes, " "))
@@ -86,11 +86,11 @@ func locate(ctx context.Context, source string) (url.URL, error) {
 	if at.Scheme != "http" && at.Scheme != "https" {
 		return *at, nil
 	}
-	cache, err := os.UserCacheDir()
+	dir, err := usercache.Path("downloads")
 	if err != nil {
 		return url.URL{}, err
 	}
-	store, err := download.Open(filepath.Join(cache, "bobbin", "downloads"))
+	store, err := download.Open(dir)
 	if err != nil {
 		return url.URL{}, err
 	}

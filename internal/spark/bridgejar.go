@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/bobbin/bobbin/bridge"
+	"github.com/bobbin/bobbin/internal/usercache"
 )
 
 // bridgeJarName is the bridge's name beside the programs, and in containers.
@@ -28,8 +29,7 @@ func localBridge(bobbin string) (string, error) {
 	if holdsJar(beside) {
 		return beside, nil
 	}
-	cache, err := os.UserCacheDir()
-	cached := filepath.Join(cache, "bobbin", "bridge-"+bridgeHash()+".jar")
+	cached, err := usercache.Path("bridge-" + bridgeHash() + ".jar")
 	if err == nil && !holdsJar(cached) {
 		err = writeAtomically(cached, jar)
 	}

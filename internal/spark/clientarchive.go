@@ -16,6 +16,7 @@ import (
 
 	"github.com/bobbin/bobbin/bridge"
 	"github.com/bobbin/bobbin/internal/staging"
+	"github.com/bobbin/bobbin/internal/usercache"
 )
 
 // clientArchiveLife is how long an archive on this machine is kept after its last use.
@@ -34,7 +35,7 @@ type clientArchive struct {
 
 // findClientArchive returns false for a JVM or a class path that can have none.
 func findClientArchive(java string, classPath []string, release release) (a clientArchive, ok bool) {
-	cache, errCache := os.UserCacheDir()
+	cache, errCache := usercache.Path("classes")
 	program, errJava := filepath.EvalSymlinks(java)
 	if errCache != nil || errJava != nil || !filepath.IsAbs(cache) || strings.Contains(cache, ":") {
 		return a, false
@@ -53,7 +54,7 @@ func findClientArchive(java string, classPath []string, release release) (a clie
 		}
 		fmt.Fprintf(key, "%q %d %d\n", jar, info.Size(), info.ModTime().UnixNano())
 	}
-	a.java, a.dir = program, filepath.Join(cache, "bobbin", "classes", fmt.Sprintf("%.16x", key.Sum(nil)))
+	a.java, a.dir = program, filepath.Join(cache, fmt.Sprintf("%.16x", key.Sum(nil)))
 	a.Jars = append([]string{filepath.Join(a.dir, bridgeJarName)}, jars...)
 	return a, len(joinPaths(a.Jars...)) < maxPrefix
 }

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/download"
+	"github.com/bobbin/bobbin/internal/usercache"
 )
 
 // downloadFiles puts local copies in place of the files that must pass through this machine.
@@ -39,7 +38,7 @@ func (f *finder) download(at location) (path string, err error) {
 	if path := f.downloaded[at.url]; path != "" {
 		return path, nil
 	}
-	dir, err := localCache("downloads")
+	dir, err := usercache.Path("downloads")
 	var store download.Store
 	if err == nil {
 		store, err = download.Open(dir)
@@ -70,13 +69,4 @@ func (f *finder) fetch(store download.Store, at location) (string, error) {
 	}
 	defer func() { _ = remote.Close() }()
 	return store.Save(at.name(), remote)
-}
-
-// localCache returns a folder in the user's cache on this machine. It may not exist yet.
-func localCache(name string) (string, error) {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(dir, "bobbin", name), nil
 }

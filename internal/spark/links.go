@@ -6,12 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-)
 
-// reservedLinks are taken in every container, by YARN, Spark or Bobbin.
-var reservedLinks = []string{confLink, bobbinLink, tmpLink, "launch_container.sh", "container_tokens"}
+	"github.com/bobbin/bobbin/internal/launchscript"
+)
 
 // linkTakenError says that two files want one name.
 type linkTakenError struct{ first, second shippedFile }
@@ -67,11 +64,10 @@ func (f *finder) shipUnlessTaken(file shippedFile) (shipped bool, err error) {
 	return err == nil, err
 }
 
-// checkNames refuses what the NodeManager would mishandle. It writes both the
-// file's name and its link, unescaped, into a shell script.
+// checkNames refuses what the NodeManager would mishandle.
 func checkNames(file shippedFile) error {
 	for _, name := range []string{file.source.name(), file.link} {
-		if strings.ContainsAny(name, "$`\"\\:") || strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		if !launchscript.ValidFileName(name) {
 			return fmt.Errorf("YARN cannot ship a file called %q; rename it without $ ` \" \\ : or control characters", name)
 		}
 	}
@@ -79,7 +75,7 @@ func checkNames(file shippedFile) error {
 	switch {
 	case !filepath.IsLocal(file.link) || filepath.Clean(file.link) != file.link || file.link == ".":
 		return fmt.Errorf("%v: the name %q is not a plain path inside the container", file.source, file.link)
-	case slices.Contains(reservedLinks, top):
+	case top == confLink || launchscript.TakenLink(top):
 		return fmt.Errorf("%v: the name %s is taken in every container; give it another, as in %s#other", file.source, top, file.source.name())
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/spark/ivy"
+	"github.com/bobbin/bobbin/internal/usercache"
 )
 
 // ivySettingsLink is where a cluster-mode driver finds spark.jars.ivySettings, which ADD JAR needs.
@@ -22,7 +23,7 @@ func (f *finder) findPackages() error {
 	if err != nil || packages == "" {
 		return err
 	}
-	memoDir, _ := localCache("packages") // without one, Ivy runs each time
+	memoDir, _ := usercache.Path("packages") // without one, Ivy runs each time
 	jars, err := ivy.Resolve(f.ctx, ivy.Request{
 		Packages: packages, Excludes: strings.Join(f.list("spark.jars.excludes"), ","),
 		Repositories: strings.Join(f.list("spark.jars.repositories"), ","),

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
+	"github.com/bobbin/bobbin/internal/printable"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -54,17 +54,17 @@ func (p *Printer) Report(report yarn.Report, logURL string) {
 	var block strings.Builder
 	row := func(name, value string) { fmt.Fprintf(&block, "\n\t %s: %s", name, cmp.Or(value, "N/A")) }
 	row("client token", "")
-	row("diagnostics", printable(report.Diagnostics, "\n\t"))
-	row("ApplicationMaster host", printable(report.Host, ""))
+	row("diagnostics", printable.Lines(report.Diagnostics))
+	row("ApplicationMaster host", printable.Line(report.Host))
 	row("ApplicationMaster RPC port", strconv.Itoa(port))
-	row("queue", printable(report.Queue, ""))
+	row("queue", printable.Line(report.Queue))
 	row("start time", strconv.FormatInt(max(started, 0), 10))
 	row("final status", report.FinalStatus.String())
-	row("tracking URL", printable(report.TrackingURL, ""))
-	row("user", printable(report.User, ""))
+	row("tracking URL", printable.Line(report.TrackingURL))
+	row("user", printable.Line(report.User))
 	if logURL != "" {
 		for _, name := range []string{"stdout", "stderr"} {
-			row("Driver Logs ("+name+")", printable(logURL, "")+"/"+name+"?start=-4096")
+			row("Driver Logs ("+name+")", printable.Line(logURL)+"/"+name+"?start=-4096")
 		}
 	}
 	p.State(report)
@@ -80,7 +80,7 @@ func (p *Printer) Ending(report yarn.Report, cause string) (failed bool) {
 		return false
 	case report.State == yarn.StateFailed || report.FinalStatus == yarn.StatusFailed:
 		if report.Diagnostics != "" {
-			p.log("ERROR Client", "Application diagnostics message: "+printable(report.Diagnostics, "\n\t"))
+			p.log("ERROR Client", "Application diagnostics message: "+printable.Lines(report.Diagnostics))
 		}
 		message = fmt.Sprintf("Application %v finished with failed status", report.ID)
 	case report.State == yarn.StateKilled || report.FinalStatus == yarn.StatusKilled:
@@ -92,7 +92,7 @@ func (p *Printer) Ending(report yarn.Report, cause string) (failed bool) {
 	}
 	// Airflow's error holds only what follows the exception's first line.
 	if cause != "" {
-		message += "\nCaused by: " + printable(cause, "\n\t")
+		message += "\nCaused by: " + printable.Lines(cause)
 	}
 	p.exception(sparkException, message)
 	return true
@@ -106,7 +106,7 @@ const (
 // Rejected gives the ResourceManager's reason for refusing an application.
 func (p *Printer) Rejected(id yarn.ApplicationID, reason string) {
 	p.Adopt(id)
-	p.exception(yarnException, fmt.Sprintf("Failed to submit %v to YARN : %s", id, printable(reason, "")))
+	p.exception(yarnException, fmt.Sprintf("Failed to submit %v to YARN : %s", id, printable.Line(reason)))
 }
 
 // Fail prints an error of Bobbin's own.
@@ -125,7 +125,7 @@ func (p *Printer) Note(line string) {
 func (p *Printer) ownText(message string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := printable(message, "")
+	text := printable.Line(message)
 	if mask(text, p.id) != text {
 		text += maskNote
 	}
@@ -153,17 +153,4 @@ func (p *Printer) write(to io.Writer, lines string) error {
 	defer p.mu.Unlock()
 	_, err := io.WriteString(to, mask(lines, p.id))
 	return err
-}
-
-// printable spells out control characters other than those in keep, so that a job's text cannot drive the terminal.
-func printable(text, keep string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
