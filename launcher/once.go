@@ -19,7 +19,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 	if err != nil {
 		return nil, false, err
 	}
-	job := s.job.Identity(ours.AM.Files)
+	fingerprint := s.job.Fingerprint(ours.AM.Files)
 	for {
 		claim, err := key.Latest(ctx)
 		if err != nil {
@@ -31,7 +31,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 			if err != nil {
 				return nil, filesNeeded, err
 			}
-			standing.SameJob = claim.Job == job
+			standing.SameJob = claim.Job == fingerprint
 			step = standing.Next()
 		}
 
@@ -63,7 +63,7 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 			return nil, false, fmt.Errorf("%v ran under the key %q, but how it ended is not known; check its output, and to run it again remove %v", id, name, key)
 		}
 		filesNeeded = true
-		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: job, Submission: ours, KillAfter: s.terms.Supervision.KillAfter}); err != nil {
+		if err := key.Take(ctx, runkey.Claim{Number: claim.Number + 1, Job: fingerprint, Submission: ours, KillAfter: s.terms.Supervision.KillAfter}); err != nil {
 			return nil, true, err
 		}
 	}

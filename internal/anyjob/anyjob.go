@@ -26,8 +26,8 @@ type Job interface {
 	TakeWarnings() []string
 	// Stage uploads what the cluster does not have yet, and returns the submission that runs the job.
 	Stage(context.Context, Target) (yarn.Submission, error)
-	// Identity returns a hash that two submits share if they are of the same job, given the files of its submission.
-	Identity(files map[string]yarn.LocalResource) string
+	// Fingerprint returns a hash that two submits share if they are of the same job, given the files of its submission.
+	Fingerprint(files map[string]yarn.LocalResource) string
 }
 
 // Terms are what a job asks of its submitter.

@@ -2,8 +2,6 @@ package runjob
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -193,17 +191,13 @@ func (j *Job) Stage(ctx context.Context, to anyjob.Target) (yarn.Submission, err
 	return submission, nil
 }
 
-// Identity counts files by their content, wherever they lie. The job must be staged.
-func (j *Job) Identity(map[string]yarn.LocalResource) string {
+// Fingerprint counts files by their content, wherever they lie. The job must be staged.
+func (j *Job) Fingerprint(map[string]yarn.LocalResource) string {
 	byContent := func(setup *jobfile.Setup) {
 		for _, files := range []*[]jobfile.File{&setup.Files, &setup.Archives} {
 			*files = slices.Clone(*files)
 			for i, file := range *files {
-				// The cache names a file by its content. One that is used in place is known by its time.
-				staged := j.spec.Files[file.Source]
-				if (*files)[i].Source = staged.URL.Path; staged.URL.Path == j.found[file.Source].Path {
-					(*files)[i].Source += fmt.Sprint(" ", staged.Modified.UnixMilli())
-				}
+				(*files)[i].Source = anyjob.ContentOf(j.found[file.Source], j.spec.Files[file.Source])
 			}
 		}
 	}
@@ -212,9 +206,7 @@ func (j *Job) Identity(map[string]yarn.LocalResource) string {
 	for _, setup := range setupsOf(&job) {
 		byContent(setup)
 	}
-	data, _ := json.Marshal(job) // plain data cannot fail
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return anyjob.FingerprintOf(job)
 }
 
 func setupsOf(job *jobfile.Job) []*jobfile.Setup {

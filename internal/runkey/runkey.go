@@ -2,7 +2,7 @@
 // server but the file system. A key's folder holds
 //
 //	claim-N/submission       the Nth application under the key, ready to submit
-//	claim-N/job              the identity of its job
+//	claim-N/job              the fingerprint of its job
 //	claim-N/kill-after       how long it outlives its last submitter, or 0s for ever
 //	APPLICATION/started-A    attempt A was about to start the driver
 //	APPLICATION/exit-C       the application has ended for good, with exit code C

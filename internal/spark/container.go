@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -77,6 +78,15 @@ func (c *Container) loadSite() (*site.Config, error) {
 
 // User is whom the application acts as.
 func (c *Container) User() string { return cmp.Or(c.env[envUser], c.env["USER"]) }
+
+// StagingDir returns the application's staging folder, if its submitter has named one.
+func (c *Container) StagingDir() (dir url.URL, ok bool) {
+	text := c.env[envStagingDir]
+	if urlPattern.MatchString(text) {
+		return parseLocation(text).url, true
+	}
+	return url.URL{Path: text}, text != ""
+}
 
 // MemoryLimit is for the Go runtime, in bytes. The rest of the ApplicationMaster's
 // share of its container is for what that does not count, such as the program itself.

@@ -1,19 +1,13 @@
 package spark
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/control"
-	"github.com/bobbin/bobbin/yarn"
 )
 
 const (
@@ -101,54 +95,4 @@ func (j *Job) refuseHandover(reason string) error {
 		return nil
 	}
 	return fmt.Errorf("%s cannot be honoured, because this job needs Spark's own spark-submit: %s; leave the setting out", relied[0], reason)
-}
-
-// incidentalSettings may differ between two submits of one job. They name local
-// paths, whose files count by their content, or say how the job is followed.
-var incidentalSettings = []string{
-	"spark.bobbin.", "spark.launcher.", "spark.yarn.dist.", "spark.submit.pyFiles", "spark.yarn.tags", "spark.yarn.report.", keyWait,
-}
-
-// Identity returns a hash that two submits share if they are of the same job:
-// the same class, arguments and settings, and files with the same content. The job must be staged.
-func (j *Job) Identity(files map[string]yarn.LocalResource) string {
-	identity := struct {
-		Class           string
-		Args            []string
-		Settings, Files map[string]string
-	}{j.request.Class, append([]string{}, j.request.Args...), map[string]string{}, map[string]string{}}
-	for key, value := range j.settings {
-		if !slices.ContainsFunc(incidentalSettings, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
-			identity.Settings[key] = value
-		}
-	}
-	// A file that is on every node is not staged, and is known only by its name.
-	named := map[string][]string{"application": {j.request.File}}
-	for _, key := range []string{"spark.yarn.dist.files", "spark.yarn.dist.archives", "spark.yarn.dist.jars", "spark.yarn.dist.pyFiles"} {
-		named[key] = j.list(key)
-	}
-	for role, names := range named {
-		if names = slices.DeleteFunc(names, func(name string) bool { return !parseLocation(name).onEveryNode() }); len(names) > 0 {
-			identity.Settings[role] = strings.Join(names, ",")
-		}
-	}
-	for _, file := range j.files {
-		// The cache names a file by its content. One that is used in place is known by its time.
-		staged := files[file.link]
-		if identity.Files[file.link] = staged.URL.Path; staged.URL.Path == file.source.url.Path {
-			identity.Files[file.link] += fmt.Sprint(" ", staged.Modified.UnixMilli())
-		}
-	}
-	data, _ := json.Marshal(identity) // strings, lists and maps cannot fail
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// StagingDir returns the application's staging folder, if its submitter has named one.
-func (c *Container) StagingDir() (dir url.URL, ok bool) {
-	text := c.env[envStagingDir]
-	if urlPattern.MatchString(text) {
-		return parseLocation(text).url, true
-	}
-	return url.URL{Path: text}, text != ""
 }
