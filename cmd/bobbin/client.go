@@ -16,20 +16,20 @@ import (
 	"github.com/bobbin/bobbin/launcher"
 )
 
-// clientProcess returns the process of a driver that is to run on this machine, or nil for any other job.
-func clientProcess(ctx context.Context, line spark.CommandLine, env spark.Env) (*spark.Process, error) {
-	if here, err := spark.RunsHere(ctx, line.Request, env); err != nil || !here {
-		return nil, err
-	}
+// becomeDriver replaces this process with a client-mode driver. It returns only if that fails.
+func becomeDriver(ctx context.Context, line spark.CommandLine, env spark.Env) error {
 	if err := line.CheckForClientMode(); err != nil {
-		return nil, err
+		return err
 	}
 	self, err := executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	process, err := spark.ClientJVM{Line: line, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
-	return &process, err
+	driver, err := spark.ClientJVM{Line: line, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
+	if err != nil {
+		return err
+	}
+	return become(driver.Command, driver.Env.Pairs())
 }
 
 func executable() (string, error) {

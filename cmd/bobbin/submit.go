@@ -79,17 +79,15 @@ func settleDestination(ctx context.Context, line *spark.CommandLine) (spark.Env,
 	if err != nil {
 		return nil, spark.Caller{}, err
 	}
-	switch driver, err := clientProcess(ctx, *line, env); {
-	case err != nil:
-		return nil, spark.Caller{}, err
-	case driver != nil:
-		return nil, spark.Caller{}, become(driver.Command, driver.Env.Pairs())
-	}
 	caller, err := spark.ReadCaller(ctx, line.Request, env)
-	if err == nil {
-		line.Settings = caller.Pin(line.Settings)
+	switch {
+	case err != nil:
+		return nil, caller, err
+	case caller.RunsHere:
+		return nil, caller, becomeDriver(ctx, *line, env)
 	}
-	return env, caller, err
+	line.Settings = caller.Pin(line.Settings)
+	return env, caller, nil
 }
 
 // becomeStock replaces this process with Spark's own spark-submit.

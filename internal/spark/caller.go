@@ -11,10 +11,11 @@ import (
 	"github.com/bobbin/bobbin/internal/spark/handle"
 )
 
-const keyMaster, keyDeployMode = "spark.master", "spark.submit.deployMode"
-
 // Caller is what whoever runs spark-submit expects of it, beyond running the job.
 type Caller struct {
+	// RunsHere says that the driver is to run on this machine, and may turn out to want YARN:
+	// with no master named, its code can still choose that. No other field is set then.
+	RunsHere bool
 	// OnYARN is false for a job that is none of Bobbin's business.
 	OnYARN bool
 	// Keyed says that the job may turn out to be an application that was submitted before.
@@ -31,8 +32,14 @@ type Caller struct {
 	destination Settings
 }
 
+// launcherCommands are what Spark's scripts give spark-submit in place of a file, with the flags behind. Only Spark's launcher reads them.
+var launcherCommands = []string{"pyspark-shell-main", "sparkr-shell-main", "run-example"}
+
 // ReadCaller reads a request's settings from wherever they are given.
 func ReadCaller(ctx context.Context, request Request, env Env) (Caller, error) {
+	if slices.Contains(launcherCommands, request.File) {
+		return Caller{RunsHere: true}, nil
+	}
 	j, err := newJob(ctx, request, env)
 	if err != nil {
 		return Caller{}, err
@@ -40,10 +47,14 @@ func ReadCaller(ctx context.Context, request Request, env Env) (Caller, error) {
 	if err := j.gatherUnlessDeclined(); err != nil {
 		return Caller{}, err
 	}
-	c := Caller{
-		OnYARN:      j.reasonNotOnYARN() == "",
-		destination: Settings{keyMaster: j.text(keyMaster), keyDeployMode: j.text(keyDeployMode)},
+	mode, reason := j.text(keyDeployMode), j.reasonNotOnYARN()
+	switch {
+	case mode != "" && mode != "client" && mode != "cluster":
+		return Caller{}, fmt.Errorf("the deploy mode is %q, but must be client or cluster", mode)
+	case mode != "cluster" && (reason == "" || reason == reasonNoMaster && !j.has(keyMaster)):
+		return Caller{RunsHere: true}, j.err
 	}
+	c := Caller{OnYARN: reason == "", destination: Settings{keyMaster: j.text(keyMaster), keyDeployMode: mode}}
 	if !c.OnYARN {
 		return c, j.err
 	}
@@ -80,28 +91,4 @@ func NamesOtherMaster(args []string) bool {
 		}
 	}
 	return false
-}
-
-// Shorthand is the settings that a Go program gives as fields.
-type Shorthand struct {
-	Name, Queue, RunKey            string
-	Jars, PyFiles, Files, Archives []string
-}
-
-// Over returns a copy of settings with the fields that are set on top, and YARN's cluster mode as the default.
-func (s Shorthand) Over(settings Settings) (Settings, error) {
-	merged := Settings{keyMaster: "yarn", keyDeployMode: "cluster"}
-	maps.Copy(merged, settings)
-	values := Settings{"spark.app.name": s.Name, "spark.yarn.queue": s.Queue, keyRunKey: s.RunKey}
-	for key, files := range map[string][]string{
-		"spark.jars": s.Jars, "spark.submit.pyFiles": s.PyFiles, "spark.files": s.Files, "spark.archives": s.Archives,
-	} {
-		if i := slices.IndexFunc(files, func(file string) bool { return strings.Contains(file, ",") }); i >= 0 {
-			return nil, fmt.Errorf("%q holds a comma, at which Spark would split it; list each file apart, and write a comma in a name as %%2C in a file: URL", files[i])
-		}
-		values[key] = strings.Join(files, ",")
-	}
-	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
-	maps.Copy(merged, values)
-	return merged, nil
 }

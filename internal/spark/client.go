@@ -24,7 +24,7 @@ func NewClientJob(ctx context.Context, live Settings, env Env) (*Job, error) {
 		return nil, &HandoverError{Reason: err.Error()}
 	}
 	j.client, j.settings = true, maps.Clone(live)
-	j.settings["spark.submit.deployMode"] = "client"
+	j.settings[keyDeployMode] = "client"
 	// spark-submit does not mark a Python program that chooses YARN only in its code.
 	if env["_PYSPARK_DRIVER_CONN_INFO_PATH"] != "" {
 		j.settings.setDefault("spark.yarn.isPython", "true")

@@ -29,30 +29,6 @@ type ClientJVM struct {
 	Stderr io.Writer
 }
 
-// launcherCommands are what Spark's scripts give spark-submit in place of a file, with the flags behind. Only Spark's launcher reads them.
-var launcherCommands = []string{"pyspark-shell-main", "sparkr-shell-main", "run-example"}
-
-// RunsHere reports whether the request is for a driver on this machine that may
-// turn out to want YARN. With no master named, its code can still choose that.
-func RunsHere(ctx context.Context, request Request, env Env) (bool, error) {
-	if slices.Contains(launcherCommands, request.File) {
-		return true, nil
-	}
-	j, err := newJob(ctx, request, env)
-	if err != nil {
-		return false, err
-	}
-	if err := j.gatherUnlessDeclined(); err != nil {
-		return false, err
-	}
-	j.settings.setDefault("spark.master", "yarn")
-	mode := j.text("spark.submit.deployMode")
-	if mode != "" && mode != "client" && mode != "cluster" {
-		return false, fmt.Errorf("the deploy mode is %q, but must be client or cluster", mode)
-	}
-	return mode != "cluster" && j.reasonNotOnYARN() == "", j.err
-}
-
 // Process returns what Spark's scripts would run, with the bridge in front of the class path.
 // Spark's launcher library is asked for that command, since it differs with every release.
 // It may leave a process behind that makes a class-data archive once this one has ended.

@@ -89,8 +89,8 @@ func (c *Container) mainArgs() []string {
 // driverSettings adds what only the ApplicationMaster knows to the submitted settings.
 func (c *Container) driverSettings(release release) Settings {
 	settings := maps.Clone(c.settings)
-	settings["spark.master"] = "yarn"
-	settings["spark.submit.deployMode"] = "cluster"
+	settings[keyMaster] = "yarn"
+	settings[keyDeployMode] = "cluster"
 	settings["spark.yarn.app.id"] = c.attempt.Application.String()
 	settings.setDefault("spark.ui.port", "0") // several drivers may share a node
 

@@ -53,7 +53,7 @@ func (r Request) reasonDeclined() string {
 }
 
 func (j *Job) reasonNotOnYARN() string {
-	switch master := j.text("spark.master"); {
+	switch master := j.text(keyMaster); {
 	case !j.bool("spark.bobbin.enabled", true):
 		return "spark.bobbin.enabled is false"
 	case j.text("spark.remote") != "":
@@ -69,7 +69,7 @@ func (j *Job) reasonNotOnYARN() string {
 // reasonNotInCluster is about what a client-mode driver's own JVM does, and that we cannot do for one in the cluster.
 func (j *Job) reasonNotInCluster() string {
 	switch {
-	case j.text("spark.submit.deployMode") != "cluster":
+	case j.text(keyDeployMode) != "cluster":
 		return "the deploy mode is not cluster"
 	case strings.EqualFold(filepath.Ext(j.request.File), ".r"):
 		return "it is an R application"

@@ -3,10 +3,14 @@ package spark
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Installation is the Spark on this machine.
@@ -60,3 +64,32 @@ func (d *Defaults) Queue() string { return cmp.Or(d.job.queue(), "default") }
 
 // AMDir returns the folder of the ApplicationMasters' binaries, if the settings name one.
 func (d *Defaults) AMDir() string { return d.job.text("spark.bobbin.amDir") }
+
+// FindJavaHome returns JAVA_HOME, or else the home of the java on PATH.
+func FindJavaHome(ctx context.Context, env Env) (string, error) {
+	if home := env["JAVA_HOME"]; home != "" {
+		if _, err := exec.LookPath(filepath.Join(home, "bin", "java")); err != nil {
+			return "", fmt.Errorf("JAVA_HOME is %s, which has no bin/java; correct it or unset it", home)
+		}
+		return filepath.Abs(home)
+	}
+	java, err := exec.LookPath("java")
+	if err == nil {
+		java, err = filepath.EvalSymlinks(java)
+	}
+	if err != nil {
+		return "", errors.New("no Java was found: set JAVA_HOME, or put java on PATH")
+	}
+	home := filepath.Dir(filepath.Dir(java))
+	if _, err := os.Stat(filepath.Join(home, "release")); err == nil {
+		return home, nil
+	}
+	// This java is a version manager's stand-in, which may not work in a container.
+	report, _ := exec.CommandContext(ctx, "java", "-XshowSettings:properties", "-version").CombinedOutput()
+	for line := range strings.Lines(string(report)) {
+		if home, ok := strings.CutPrefix(strings.TrimSpace(line), "java.home = "); ok {
+			return home, nil
+		}
+	}
+	return "", fmt.Errorf("%s does not tell where Java is; set JAVA_HOME", java)
+}

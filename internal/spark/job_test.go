@@ -408,7 +408,7 @@ func TestWhichJobsRunHere(t *testing.T) {
 	} {
 		parsed, err := ParseCommandLine(strings.Fields(line))
 		g.must(err)
-		here, err := RunsHere(t.Context(), parsed.Request, g.env)
-		g.equal(line, fmt.Sprint(here, " ", err), want)
+		caller, err := ReadCaller(t.Context(), parsed.Request, g.env)
+		g.equal(line, fmt.Sprint(caller.RunsHere, " ", err), want)
 	}
 }

@@ -14,6 +14,8 @@ const (
 	yarnPrefix = "spark.yarn."
 )
 
+const keyMaster, keyDeployMode = "spark.master", "spark.submit.deployMode"
+
 // ownKeys are all of Bobbin's own settings.
 var ownKeys = []string{
 	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.amPorts", "spark.bobbin.attachPorts", "spark.bobbin.binary",

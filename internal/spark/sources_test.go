@@ -74,11 +74,9 @@ func TestNoFileStopsAJobThatIsSparks(t *testing.T) {
 		g.handsOver(flags + " app.jar")
 		line, err := ParseCommandLine(splitWords(flags + " app.jar"))
 		g.must(err)
-		here, err := RunsHere(t.Context(), line.Request, g.env)
-		g.must(err)
 		caller, err := ReadCaller(t.Context(), line.Request, g.env)
 		g.must(err)
-		g.equal(flags, []bool{here, caller.OnYARN, LeftToSpark(line.Request)}, "[false false true]")
+		g.equal(flags, []bool{caller.RunsHere, caller.OnYARN, LeftToSpark(line.Request)}, "[false false true]")
 	}
 }
 

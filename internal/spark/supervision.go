@@ -31,7 +31,7 @@ func (r *reader) Supervision() anyjob.Supervision {
 		Timings:      r.bool("spark.bobbin.timings", false),
 	}
 	// A client-mode application always ends with its driver.
-	if r.bool(keyKillOnExit, false) && r.bool(keyWait, true) && r.text("spark.submit.deployMode") != "client" {
+	if r.bool(keyKillOnExit, false) && r.bool(keyWait, true) && r.text(keyDeployMode) != "client" {
 		s.KillAfter = max(r.duration("spark.bobbin.killOnExit.grace", 30*time.Second), leastGrace)
 	}
 	return s
@@ -87,7 +87,7 @@ func (j *Job) refuseHandover(reason string) error {
 	var relied []string
 	if j.text(keyRunKey) != "" {
 		relied = []string{keyRunKey}
-	} else if j.text("spark.master") == "yarn" && j.bool("spark.bobbin.enabled", true) {
+	} else if j.text(keyMaster) == "yarn" && j.bool("spark.bobbin.enabled", true) {
 		// What a file sets for every job is for those that Bobbin runs.
 		relied = slices.DeleteFunc(j.watchKeys(), func(key string) bool { return j.origins[key] != "" })
 	}
