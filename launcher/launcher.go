@@ -25,6 +25,7 @@ type Options struct {
 	// HadoopConfDir wins over HADOOP_CONF_DIR and YARN_CONF_DIR.
 	HadoopConfDir string
 	// Log, if set, gets warnings and progress, a line at a time and perhaps from several goroutines.
+	// Warnings start with "warning: ".
 	Log func(line string)
 	// OnUpload, if set, follows uploads in place of Log. It is called as they go, last with sent equal to size.
 	OnUpload func(name string, sent, size int64)

@@ -41,12 +41,12 @@ func (s *submitter) submitOnce(ctx context.Context, name string, ours yarn.Submi
 		case step == runkey.Submit:
 			err := s.submitClaim(ctx, key, claim)
 			if err == nil {
-				s.logf("submitted %v", id)
+				s.logSubmitted(id)
 			}
 			_, rejected := errors.AsType[*rmclient.RejectedError](err)
 			return app, filesNeeded && !rejected, err
 		case filesNeeded: // a racer has submitted ours
-			s.logf("submitted %v", id)
+			s.logSubmitted(id)
 			return app, true, nil
 		case step == runkey.Attach:
 			s.logf("the key %q is held by %v, so this is attached to it", name, id)

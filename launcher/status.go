@@ -54,8 +54,6 @@ type Executor struct {
 	State      string
 	ExitStatus int
 	Reason     string
-
-	webAddress string
 }
 
 // Ask is a request for containers that YARN has not granted yet.
@@ -138,7 +136,7 @@ func executorsOf(reply *controlpb.StatusReply) (executors []Executor, asks []Ask
 	for _, e := range reply.GetExecutors() {
 		container, _ := yarn.ParseContainerID(e.GetContainer()) // our own ApplicationMaster wrote it
 		executors = append(executors, Executor{
-			ID: int(e.GetId()), Profile: int(e.GetProfile()), Host: e.GetHost(), Container: container, webAddress: e.GetWebAddress(),
+			ID: int(e.GetId()), Profile: int(e.GetProfile()), Host: e.GetHost(), Container: container,
 			Size: yarn.Resource{MemoryMB: e.GetMemoryMb(), VCores: int(e.GetCores())},
 			Role: e.GetRole(), Rank: int(e.GetRank()), State: e.GetState(), ExitStatus: int(e.GetExitStatus()), Reason: e.GetReason(),
 		})

@@ -179,7 +179,7 @@ func (s *submitter) stage(ctx context.Context, area *staging.Area) (submission y
 func (s *submitter) handIn(ctx context.Context, submission yarn.Submission) error {
 	err := s.send(ctx, submission)
 	if err == nil {
-		s.logf("submitted %v", s.id)
+		s.logSubmitted(s.id)
 	}
 	if _, rejected := errors.AsType[*rmclient.RejectedError](err); err == nil || rejected {
 		return err
@@ -201,6 +201,8 @@ func (s *submitter) application(id yarn.ApplicationID) *Application {
 		pollInterval: s.terms.Waiting.PollInterval, detached: !s.terms.Waiting.UntilEnd, preserveFiles: s.terms.Staging.Preserve,
 	}
 }
+
+func (s *submitter) logSubmitted(id yarn.ApplicationID) { s.logf("%s%v", anyjob.SubmittedNote, id) }
 
 // logUpload mentions only uploads that take long enough to wonder about.
 func (s *submitter) logUpload(name string, size int64) {

@@ -35,7 +35,7 @@ func withApplication(ctx context.Context, text string, run applicationFunc) erro
 	if err != nil {
 		return err
 	}
-	l, err := launcher.New(ctx, launcher.Options{Log: func(line string) { say("%s", line) }})
+	l, err := launcher.New(ctx, launcher.Options{Log: sayLine})
 	if err != nil {
 		return err
 	}

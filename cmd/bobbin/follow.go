@@ -5,14 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"sync"
-	"syscall"
 
 	"github.com/bobbin/bobbin/launcher"
 	"github.com/bobbin/bobbin/yarn"
 )
+
+// newSubmitter returns a Launcher that tells its progress on the console.
+func newSubmitter(ctx context.Context, options launcher.Options) (*launcher.Launcher, error) {
+	options.Log = sayLine
+	if console.hasStatusLine() {
+		options.OnUpload = uploadLine(console.setStatus)
+	}
+	return launcher.New(ctx, options)
+}
 
 // waitable is a launcher.Application or a launcher.Run.
 type waitable interface {
@@ -24,14 +30,13 @@ func follow(ctx context.Context, app waitable, output bool) (launcher.Status, er
 	var told launcher.Status
 	options := launcher.WaitOptions{OnChange: func(status launcher.Status) {
 		for _, line := range news(told, status, console.hasStatusLine()) {
-			say("%s", line)
+			sayLine(line)
 		}
 		console.setStatus(statusLine(status))
 		told = status
 	}}
 	if output {
-		// A reader that goes away, as head does, ends the output and not the wait.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		outliveReader() // that ends the output, and not the wait
 		options.Stdout, options.Stderr = console.jobStdout(), console.jobStderr()
 	}
 	final, err := app.Wait(ctx, options)

@@ -39,7 +39,7 @@ has moved there. Spark's own messages are in stderr.`,
 			if err != nil {
 				return err
 			}
-			l, err := launcher.New(cmd.Context(), launcher.Options{Log: func(line string) { say("%s", line) }})
+			l, err := launcher.New(cmd.Context(), launcher.Options{Log: sayLine})
 			if err != nil {
 				return err
 			}

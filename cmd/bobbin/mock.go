@@ -7,9 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/spark"
@@ -51,8 +49,7 @@ func submitToMock(ctx context.Context, line spark.CommandLine) error {
 
 // withMock calls use with a cluster that lasts as long as the call.
 func withMock(options mockyarn.Options, use func(*mockyarn.Cluster) error) error {
-	// A reader that goes away, as head does, must not cut the clean-up short.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outliveReader() // the clean-up must not be cut short
 	dir, err := os.MkdirTemp("", "bobbin-mock-")
 	if err != nil {
 		return fmt.Errorf("make the mock cluster's folder: %w; check TMPDIR", err)

@@ -3,16 +3,21 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"text/tabwriter"
 
 	"github.com/bobbin/bobbin/internal/printable"
 )
 
-// say tells the user one line, on stderr. Stdout is for results.
-func say(format string, args ...any) {
-	console.line("bobbin: " + printable.Line(fmt.Sprintf(format, args...)))
-}
+// sayLine tells the user one line, on stderr. Stdout is for results.
+func sayLine(line string) { console.line("bobbin: " + printable.Line(line)) }
+
+func say(format string, args ...any) { sayLine(fmt.Sprintf(format, args...)) }
+
+// outliveReader makes a write to a reader that has gone away, as head does, an error and not this process's end.
+func outliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // indented sets text that comes from a job apart from our own lines.
 func indented(text string) string {

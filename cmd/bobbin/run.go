@@ -139,15 +139,6 @@ func (line *runLine) printSubmitted(ctx context.Context, run *launcher.Run) erro
 	return printJSON(toJSON(status, nil, nil))
 }
 
-// newSubmitter returns a Launcher that tells its progress on the console.
-func newSubmitter(ctx context.Context, options launcher.Options) (*launcher.Launcher, error) {
-	options.Log = func(line string) { say("%s", line) }
-	if console.hasStatusLine() {
-		options.OnUpload = uploadLine(console.setStatus)
-	}
-	return launcher.New(ctx, options)
-}
-
 // runOnMock keeps Spark's defaults out, since they describe a real site.
 func (line *runLine) runOnMock(ctx context.Context, job jobfile.Job) error {
 	// Nothing is enforced there, and a gang that did not fit would wait in vain.

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin/bobbin/internal/anyjob"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/internal/spark/handle"
 	"github.com/bobbin/bobbin/internal/spark/stockout"
@@ -28,8 +27,7 @@ func sparkSubmitCommand() *cobra.Command {
 		Hidden:             true,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// A script may stop reading once it has the id.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			outliveReader() // a script may stop reading once it has the id
 			ctx, out := cmd.Context(), stockout.New(os.Stderr, time.Now)
 			err := sparkSubmit(ctx, args, out)
 			if _, told := errors.AsType[exitCode](err); err == nil || told || ctx.Err() != nil {
@@ -74,7 +72,7 @@ func sparkSubmit(ctx context.Context, args []string, out *stockout.Printer) erro
 		if caller.OnYARN {
 			out.Note(fmt.Sprintf(handOverNote, needsSpark.Reason))
 		}
-		return become(append([]string{needsSpark.SparkSubmit}, line.SparkArgs...), os.Environ())
+		return handOver(needsSpark, line)
 	}
 	return err
 }
@@ -92,7 +90,7 @@ var errStopped = errors.New("the job was stopped through its SparkLauncher")
 
 func (r *stockRun) submit(ctx context.Context, env spark.Env, job launcher.SparkJob) error {
 	l, err := launcher.New(ctx, launcher.Options{Env: env.Pairs(), Log: func(line string) {
-		if !strings.HasPrefix(line, "submitted ") { // Submitted says that
+		if !strings.HasPrefix(line, anyjob.SubmittedNote) { // Submitted says that
 			r.out.Note(line)
 		}
 	}})

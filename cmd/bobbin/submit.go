@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -65,12 +62,10 @@ func submitOrHandOver(ctx context.Context, line spark.CommandLine) error {
 	err = submit(ctx, line, launcher.Options{Env: env.Pairs()})
 	if needsSpark, ok := errors.AsType[*launcher.NeedsSparkError](err); ok {
 		say(handOverNote, needsSpark.Reason)
-		return become(append([]string{needsSpark.SparkSubmit}, line.SparkArgs...), os.Environ())
+		return handOver(needsSpark, line)
 	}
 	return err
 }
-
-const handOverNote = "handing this job to Spark's own spark-submit: %s"
 
 // settleDestination replaces this process with the driver if that is to run here. For any other job
 // it writes the master and deploy mode into line, since spark-submit's defaults are not StartSpark's.
@@ -90,37 +85,8 @@ func settleDestination(ctx context.Context, line *spark.CommandLine) (spark.Env,
 	return env, caller, nil
 }
 
-// becomeStock replaces this process with Spark's own spark-submit.
-func becomeStock(ctx context.Context, args []string) error {
-	home, err := spark.FindHome(ctx, spark.ParseEnv(os.Environ()))
-	if err != nil {
-		return err
-	}
-	return become(append([]string{spark.SubmitScript(home)}, args...), os.Environ())
-}
-
-// interruptIgnored is how this process was started. PySpark starts its JVM so, for Ctrl-C
-// to cancel only a query, and a handler of ours would undo that for the program that follows.
-var interruptIgnored = signal.Ignored(syscall.SIGINT)
-
-// become replaces this process with a program. It returns only if that fails.
-func become(command, env []string) error {
-	program, err := exec.LookPath(command[0])
-	if err == nil {
-		if interruptIgnored {
-			signal.Ignore(syscall.SIGINT)
-		}
-		err = syscall.Exec(program, command, env)
-	}
-	return fmt.Errorf("run %s: %w", command[0], err)
-}
-
 func submit(ctx context.Context, line spark.CommandLine, options launcher.Options) error {
-	options.Log = func(line string) { say("%s", line) }
-	if console.hasStatusLine() {
-		options.OnUpload = uploadLine(console.setStatus)
-	}
-	l, err := launcher.New(ctx, options)
+	l, err := newSubmitter(ctx, options)
 	if err != nil {
 		return err
 	}

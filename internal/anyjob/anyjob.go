@@ -30,6 +30,9 @@ type Job interface {
 	Fingerprint(files map[string]yarn.LocalResource) string
 }
 
+// SubmittedNote, followed by the id, is the line that a submitter logs once YARN has its job.
+const SubmittedNote = "submitted "
+
 // Terms are what a job asks of its submitter.
 type Terms struct {
 	// Hadoop is the site's configuration with the job's own settings on top.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bobbin/bobbin/internal/printable"
 	"github.com/bobbin/bobbin/jobfile"
 )
 
@@ -91,7 +90,7 @@ func (f *jobFlags) job(flags *pflag.FlagSet, command []string) (job jobfile.Job,
 			if strings.Contains(word, "/") {
 				word += "#" + word // or it would lose its folder
 			}
-			say("warning: the command names a file of this folder that is not shipped; if the workers need it, add --files %s", printable.Line(word))
+			say("warning: the command names a file of this folder that is not shipped; if the workers need it, add --files %s", word)
 		}
 	}
 	return job, job.Validate()

@@ -3,42 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/launcher"
 )
-
-// becomeDriver replaces this process with a client-mode driver. It returns only if that fails.
-func becomeDriver(ctx context.Context, line spark.CommandLine, env spark.Env) error {
-	if err := line.CheckForClientMode(); err != nil {
-		return err
-	}
-	self, err := executable()
-	if err != nil {
-		return err
-	}
-	driver, err := spark.ClientJVM{Line: line, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
-	if err != nil {
-		return err
-	}
-	return become(driver.Command, driver.Env.Pairs())
-}
-
-func executable() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("find this program's own path: %w", err)
-	}
-	return filepath.EvalSymlinks(self)
-}
 
 func attachCommand() *cobra.Command {
 	return &cobra.Command{
@@ -59,7 +32,7 @@ func attach(ctx context.Context) error {
 	// The application has yet to be ended when the driver's pipes break.
 	signal.Ignore(syscall.SIGPIPE)
 
-	l, err := launcher.New(ctx, launcher.Options{Log: func(line string) { say("%s", line) }})
+	l, err := launcher.New(ctx, launcher.Options{Log: sayLine})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/bobbin/bobbin/internal/spark"
+	"github.com/bobbin/bobbin/launcher"
+)
+
+const handOverNote = "handing this job to Spark's own spark-submit: %s"
+
+// handOver replaces this process with the spark-submit that the job needs.
+func handOver(needs *launcher.NeedsSparkError, line spark.CommandLine) error {
+	return become(append([]string{needs.SparkSubmit}, line.SparkArgs...), os.Environ())
+}
+
+// becomeStock replaces this process with Spark's own spark-submit.
+func becomeStock(ctx context.Context, args []string) error {
+	home, err := spark.FindHome(ctx, spark.ParseEnv(os.Environ()))
+	if err != nil {
+		return err
+	}
+	return become(append([]string{spark.SubmitScript(home)}, args...), os.Environ())
+}
+
+// becomeDriver replaces this process with a client-mode driver. It returns only if that fails.
+func becomeDriver(ctx context.Context, line spark.CommandLine, env spark.Env) error {
+	if err := line.CheckForClientMode(); err != nil {
+		return err
+	}
+	self, err := executable()
+	if err != nil {
+		return err
+	}
+	driver, err := spark.ClientJVM{Line: line, Bobbin: self, Stderr: os.Stderr}.Process(ctx, env)
+	if err != nil {
+		return err
+	}
+	return become(driver.Command, driver.Env.Pairs())
+}
+
+// interruptIgnored is how this process was started. PySpark starts its JVM so, for Ctrl-C
+// to cancel only a query, and a handler of ours would undo that for the program that follows.
+var interruptIgnored = signal.Ignored(syscall.SIGINT)
+
+// become replaces this process with a program. It returns only if that fails.
+func become(command, env []string) error {
+	program, err := exec.LookPath(command[0])
+	if err == nil {
+		if interruptIgnored {
+			signal.Ignore(syscall.SIGINT)
+		}
+		err = syscall.Exec(program, command, env)
+	}
+	return fmt.Errorf("run %s: %w", command[0], err)
+}
+
+func executable() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find this program's own path: %w", err)
+	}
+	return filepath.EvalSymlinks(self)
+}
