@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +12,8 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var (
-		queue    string
-		settings []string
+		queue string
+		conf  []string
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -24,16 +23,13 @@ ResourceManager, the queue, the nodes, and your staging folder and cache. Nothin
 is submitted, and nothing is left behind. The exit code is 1 if anything is broken.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options := launcher.DiagnoseOptions{Settings: map[string]string{}, OnFinding: func(f launcher.Finding) {
+			settings, err := parseConf(conf)
+			if err != nil {
+				return err
+			}
+			options := launcher.DiagnoseOptions{Settings: settings, OnFinding: func(f launcher.Finding) {
 				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-16s %s\n", f.Health, f.Subject, printable.Line(f.Detail))
 			}}
-			for _, setting := range settings {
-				key, value, ok := strings.Cut(setting, "=")
-				if !ok {
-					return fmt.Errorf("--conf takes key=value, not %q", setting)
-				}
-				options.Settings[key] = value
-			}
 			if queue != "" {
 				options.Settings["spark.yarn.queue"] = queue
 			}
@@ -49,6 +45,6 @@ is submitted, and nothing is left behind. The exit code is 1 if anything is brok
 		},
 	}
 	cmd.Flags().StringVar(&queue, "queue", "", "check the queue with this `name`")
-	cmd.Flags().StringArrayVarP(&settings, "conf", "c", nil, "a `key=value` that your jobs set, such as spark.yarn.stagingDir")
+	declareConf(cmd.Flags(), &conf)
 	return cmd
 }

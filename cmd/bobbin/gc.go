@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +15,7 @@ func gcCommand() *cobra.Command {
 	var (
 		dryRun    bool
 		unusedFor string
-		settings  []string
+		conf      []string
 	)
 	cmd := &cobra.Command{
 		Use:   "gc",
@@ -27,7 +25,7 @@ that have long been unused. What a running job or a submit needs stays, and so
 do the folders of Spark's own spark-submit.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := collectOptions(dryRun, unusedFor, settings)
+			options, err := collectOptions(dryRun, unusedFor, conf)
 			if err != nil {
 				return err
 			}
@@ -46,32 +44,18 @@ do the folders of Spark's own spark-submit.`,
 	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "show what would be removed, and remove nothing")
 	cmd.Flags().StringVar(&unusedFor, "unused-for", fmt.Sprintf("%dd", launcher.DefaultUnusedFor/day),
 		"remove cached files that no submit has used for this `time`, such as 7d, 12h or 0")
-	cmd.Flags().StringArrayVarP(&settings, "conf", "c", nil, "a `key=value` that your jobs set, such as spark.yarn.stagingDir")
+	declareConf(cmd.Flags(), &conf)
 	return cmd
 }
 
-const day = 24 * time.Hour
-
-func collectOptions(dryRun bool, unusedFor string, settings []string) (launcher.CollectOptions, error) {
-	age, err := time.ParseDuration(unusedFor)
-	if digits, ok := strings.CutSuffix(unusedFor, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(digits, 10, 16)
-		age = time.Duration(days) * day
-	}
-	if err != nil || age < 0 {
+func collectOptions(dryRun bool, unusedFor string, conf []string) (launcher.CollectOptions, error) {
+	age, ok := parseTime(unusedFor)
+	if !ok {
 		return launcher.CollectOptions{}, fmt.Errorf("--unused-for is %q, but must be a time such as 7d, 12h or 0", unusedFor)
 	}
+	settings, err := parseConf(conf)
 	// To the launcher, zero would mean the default.
-	options := launcher.CollectOptions{DryRun: dryRun, UnusedFor: max(age, time.Nanosecond), Settings: map[string]string{}}
-	for _, setting := range settings {
-		key, value, ok := strings.Cut(setting, "=")
-		if !ok || !strings.HasPrefix(key, "spark.") {
-			return launcher.CollectOptions{}, fmt.Errorf("--conf %q is not of the form spark.key=value", key)
-		}
-		options.Settings[key] = value
-	}
-	return options, nil
+	return launcher.CollectOptions{DryRun: dryRun, UnusedFor: max(age, time.Nanosecond), Settings: settings}, err
 }
 
 func printLeftovers(out io.Writer, leftovers []launcher.Leftover, dryRun bool) {

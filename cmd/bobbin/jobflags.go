@@ -42,7 +42,8 @@ func (f *jobFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.role.Image, "image", "", "run in this Docker `image`")
 	flags.IntVar(&f.role.Restarts, "restarts", 0, "the `number` of failed workers to replace before the job fails")
 	flags.BoolVar(&f.role.OutsideGang, "no-gang", false, "start each worker once it is placed, without waiting for the others")
-	flags.DurationVar(&f.gangDeadline, "gang-deadline", jobfile.DefaultGangDeadline, "give back a partly placed gang after this `time`")
+	f.gangDeadline = jobfile.DefaultGangDeadline
+	flags.Var((*timeFlag)(&f.gangDeadline), "gang-deadline", "give back a partly placed gang after this `time`")
 	flags.StringArrayVar(&f.files, "files", nil, "ship these `paths` or URLs, joined by commas, each with an optional #name")
 	flags.StringArrayVar(&f.archives, "archives", nil, "ship and unpack these `paths` or URLs, likewise")
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "set `NAME=value`, or pass on this shell's NAME; may be repeated")

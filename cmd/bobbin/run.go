@@ -63,7 +63,7 @@ BOBBIN_PEERS. A job file adds roles and a driver; flags win over it.`,
 	flags.BoolVar(&line.asJSON, "json", false, "print the last status as JSON, in place of the job's output")
 	flags.StringVar(&line.options.Key, "key", "", "run the job once, however often it is submitted with this `name`")
 	flags.BoolVar(&line.options.KillOnExit, "kill-on-exit", false, "end the job when this command is gone")
-	flags.DurationVar(&line.options.StartTimeout, "start-timeout", 0, "give up on a job that has no running worker after this `time`")
+	flags.Var((*timeFlag)(&line.options.StartTimeout), "start-timeout", "give up on a job that has no running worker after this `time`")
 	flags.BoolVar(&line.options.Timings, "timings", false, "say where the time went")
 	flags.StringVar(&line.options.Principal, "principal", "", "log in to Kerberos under this `name`")
 	flags.StringVar(&line.options.Keytab, "keytab", "", "the `file` with that principal's keys")
@@ -81,8 +81,6 @@ func (line *runLine) settle(given func(flag string) bool) error {
 		return errors.New("--driver-host and --driver-ports need --deploy-mode client")
 	case given("key") && line.options.Key == "":
 		return errors.New("the key is empty; give --key a name, or leave it out")
-	case line.options.StartTimeout < 0:
-		return errors.New("--start-timeout is below zero; give a time such as 10m")
 	case line.noWait && (client || line.mock):
 		return errors.New("--no-wait cannot go with --mock or client mode, where the job ends with this command")
 	case line.noWait && (given("kill-on-exit") || given("start-timeout") || given("timings")):
