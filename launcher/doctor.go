@@ -102,7 +102,10 @@ type doctor struct {
 	*Launcher
 	settings map[string]string
 
-	spark       spark.Installation
+	spark spark.Installation
+	// noSpark says that there is none, not even one that is broken.
+	noSpark bool
+
 	defaults    *spark.Defaults
 	fileSystems *filesystem.Set
 	userDir     url.URL
@@ -118,7 +121,11 @@ type doctor struct {
 
 func (d *doctor) checkSpark(ctx context.Context) (Health, string) {
 	var err error
-	if d.spark, err = spark.FindInstallation(ctx, d.env); err != nil {
+	switch d.spark, err = spark.FindInstallation(ctx, d.env); {
+	case err != nil && d.env["SPARK_HOME"] == "":
+		d.noSpark = true
+		return Impaired, fmt.Sprintf("%v; until then only `bobbin run` works", err)
+	case err != nil:
 		return Broken, err.Error()
 	}
 	return Healthy, fmt.Sprintf("%s in %s", d.spark.Version, d.spark.Home)
@@ -127,6 +134,8 @@ func (d *doctor) checkSpark(ctx context.Context) (Health, string) {
 func (d *doctor) checkJava(ctx context.Context) (Health, string) {
 	program, major, err := spark.FindJava(ctx, d.env)
 	switch s := d.spark; {
+	case err != nil && d.noSpark:
+		return Impaired, fmt.Sprintf("%v; `bobbin run` needs none, but for Spark install a Java and set JAVA_HOME", err)
 	case err != nil && d.env["JAVA_HOME"] == "":
 		return Impaired, fmt.Sprintf("%v; only cluster mode works until you install a Java or set JAVA_HOME", err)
 	case err != nil:
