@@ -134,7 +134,7 @@ func (a *Application) dialMaster(ctx context.Context, attempt int) (*control.Cli
 	}
 	master, err := control.Dial(ctx, key, address)
 	if err != nil {
-		return nil, fmt.Errorf("reach the ApplicationMaster: %w; a firewall must let spark.bobbin.amPorts through", err)
+		return nil, fmt.Errorf("reach the ApplicationMaster: %w; a firewall must let spark.bobbin.amPorts through, or a job file's am_ports", err)
 	}
 	return master, nil
 }

@@ -129,7 +129,7 @@ func (s *submitter) submit(ctx context.Context) (app *Application, err error) {
 		Guarded: s.usesKerberos(), HashMemo: hashMemo, Replication: s.terms.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.onUpload,
 	})
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir", err, &s.userDir, s.user)
+		return nil, fmt.Errorf("%w; have %v made for %s, or set spark.yarn.stagingDir, or a job file's staging_dir", err, &s.userDir, s.user)
 	} else if err != nil {
 		return nil, err
 	}

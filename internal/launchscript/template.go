@@ -1,5 +1,5 @@
 // Package launchscript gets a command line and an environment through a
-// NodeManager's launch script unharmed.
+// NodeManager's launch script unharmed, and knows which names of files it cannot take.
 //
 // The NodeManager replaces <LOG_DIR> and <CPS>, turns {{ into $, deletes every
 // }}, and pastes what is left between double quotes, where one shell reads an
