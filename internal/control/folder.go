@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"path"
@@ -42,32 +41,15 @@ func FolderIn(ctx context.Context, systems *filesystem.Set, stagingDir url.URL) 
 
 // Create makes the folder, with the key in it.
 func (f Folder) Create(ctx context.Context, key Key) error {
-	if err := f.mkdir(ctx, f.path); err != nil {
+	if err := filesystem.EnsureDir(ctx, f.system, f.path); err != nil {
 		return err
 	}
-	_, err := f.system.WriteFile(ctx, path.Join(f.path, keyName), 0, func(w io.Writer) error {
-		_, err := w.Write(key.Bytes())
-		return err
-	})
-	return err
-}
-
-// mkdir bears a call that was repeated after a lost reply.
-func (f Folder) mkdir(ctx context.Context, name string) error {
-	if err := f.system.Mkdir(ctx, name, 0o700); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return filesystem.WriteBytes(ctx, f.system, path.Join(f.path, keyName), key.Bytes())
 }
 
 // Key reads the key.
 func (f Folder) Key(ctx context.Context) (Key, error) {
-	file, err := f.system.Open(ctx, path.Join(f.path, keyName))
-	if err != nil {
-		return Key{}, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, 1024))
+	data, err := filesystem.ReadBytes(ctx, f.system, path.Join(f.path, keyName), 1024)
 	if err != nil {
 		return Key{}, err
 	}
@@ -78,7 +60,7 @@ func attemptPrefix(attempt int) string { return fmt.Sprintf("attempt-%d@", attem
 
 // Announce says where an attempt listens.
 func (f Folder) Announce(ctx context.Context, attempt int, address string) error {
-	return f.mkdir(ctx, path.Join(f.path, attemptPrefix(attempt)+url.QueryEscape(address)))
+	return filesystem.EnsureDir(ctx, f.system, path.Join(f.path, attemptPrefix(attempt)+url.QueryEscape(address)))
 }
 
 // Address returns where an attempt listens, or ErrNotAnnounced.
@@ -115,7 +97,7 @@ func (e Ending) Cause() string {
 
 // RecordEnding may be repeated.
 func (f Folder) RecordEnding(ctx context.Context, e Ending) error {
-	return f.mkdir(ctx, path.Join(f.path, fmt.Sprintf(endingFormat, e.Attempt, e.Status, e.ExitCode)))
+	return filesystem.EnsureDir(ctx, f.system, path.Join(f.path, fmt.Sprintf(endingFormat, e.Attempt, e.Status, e.ExitCode)))
 }
 
 // Ending returns nil if none is recorded. An attempt that YARN has given up on may add a second:
