@@ -30,7 +30,7 @@ type Job interface {
 	Fingerprint(files map[string]yarn.LocalResource) string
 }
 
-// SubmittedNote, followed by the id, is the line that a submitter logs once YARN has its job.
+// SubmittedNote and the id make the line that a submitter logs once YARN has its job.
 const SubmittedNote = "submitted "
 
 // Terms are what a job asks of its submitter.
