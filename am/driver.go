@@ -5,27 +5,14 @@ import (
 	"errors"
 	"io"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
-// Driver is a [Subprocess], a [Remote] or a [Mediated].
+// Driver is a [Subprocess], a [Remote], a [Mediated] or an [Ended].
 type Driver interface {
 	// run keeps the driver in touch with link until the driver is gone or ctx ends.
-	run(ctx context.Context, link link) driverGone
-}
-
-// link is a Driver's side of the loop.
-type link struct {
-	// deliver passes on a message from the driver.
-	deliver func(handoff.Message)
-	// broke reports that the driver is there but makes no sense.
-	broke func(error)
-	// dropped reports that the connection is lost. Nothing is added to outbox from then until the next Ready.
-	dropped func()
-	// outbox holds the messages for the driver.
-	outbox <-chan handoff.Message
-	// stops holds the requests to end the driver.
-	stops <-chan stopDriver
+	run(ctx context.Context, link driverlink.Link) driverGone
 }
 
 // receive delivers the messages of one stream until it ends.

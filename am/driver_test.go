@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -14,13 +15,13 @@ type fakeLoop struct {
 	*testing.T
 	events  chan event
 	outbox  chan handoff.Message
-	stops   chan stopDriver
+	stops   chan driverlink.Stop
 	abandon func()
 }
 
 func startDriver(t *testing.T, driver Driver) *fakeLoop {
 	ctx, abandon := context.WithCancel(t.Context())
-	l := &fakeLoop{t, make(chan event), make(chan handoff.Message, outboxSize), make(chan stopDriver, 3), abandon}
+	l := &fakeLoop{t, make(chan event), make(chan handoff.Message, driverlink.OutboxSize), make(chan driverlink.Stop, 3), abandon}
 	post := func(ev event) {
 		select {
 		case l.events <- ev:
@@ -31,12 +32,12 @@ func startDriver(t *testing.T, driver Driver) *fakeLoop {
 	t.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
-		post(driver.run(ctx, link{
-			deliver: func(message handoff.Message) { post(message) },
-			broke:   func(err error) { post(handoffBroke{err}) },
-			dropped: func() { post(connectionDropped{}) },
-			outbox:  l.outbox,
-			stops:   l.stops,
+		post(driver.run(ctx, driverlink.Link{
+			Deliver: func(message handoff.Message) { post(message) },
+			Broke:   func(err error) { post(handoffBroke{err}) },
+			Dropped: func() { post(connectionDropped{}) },
+			Outbox:  l.outbox,
+			Stops:   l.stops,
 		}))
 	}()
 	return l

@@ -3,6 +3,7 @@ package am
 import (
 	"context"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -15,7 +16,7 @@ type Ended struct {
 	Cause       string
 }
 
-func (e Ended) run(context.Context, link) driverGone {
+func (e Ended) run(context.Context, driverlink.Link) driverGone {
 	return driverGone{exitCode: e.JobExitCode, earlier: &Result{
 		JobExitCode: e.JobExitCode, ExitCode: e.JobExitCode, Cause: e.Cause, permanent: true, killed: e.Status == yarn.StatusKilled,
 	}}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
@@ -51,12 +52,12 @@ type flooder struct {
 	onStop func()
 }
 
-func (f flooder) run(ctx context.Context, link link) driverGone {
+func (f flooder) run(ctx context.Context, link driverlink.Link) driverGone {
 	for _, message := range f.first {
-		link.deliver(message)
+		link.Deliver(message)
 	}
-	for i := 0; len(link.stops) == 0 && ctx.Err() == nil; i++ {
-		link.deliver(f.message(i))
+	for i := 0; len(link.Stops) == 0 && ctx.Err() == nil; i++ {
+		link.Deliver(f.message(i))
 	}
 	f.onStop()
 	return driverGone{exitCode: 137}

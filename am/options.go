@@ -28,6 +28,9 @@ type Options struct {
 	// Racks maps hosts to racks. Hosts that it leaves out, or all if it is nil, are in the default rack.
 	// The heartbeat and the driver's messages wait for it, so it must cache and give up soon.
 	Racks func(ctx context.Context, hosts []string) map[string]string
+	// OnCredentials, if set, gets the driver's credentials, in Hadoop's token storage format,
+	// each time before the attempt acts on them. It must not block.
+	OnCredentials func(credentials []byte)
 	// IsLastAttempt says whether YARN will give up if this attempt fails. Nil means that it will.
 	IsLastAttempt func(context.Context) bool
 	// Verdict, if set, rewords a failure before YARN hears of it. It is called once, after

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -44,14 +45,14 @@ type visit struct {
 	err error
 }
 
-func (r Remote) run(ctx context.Context, link link) driverGone {
+func (r Remote) run(ctx context.Context, link driverlink.Link) driverGone {
 	ctx, hangUp := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer hangUp()
 	watcher.Go(func() {
 		select {
-		case <-link.stops:
+		case <-link.Stops:
 			hangUp()
 		case <-ctx.Done():
 		}
@@ -74,8 +75,8 @@ func (r Remote) run(ctx context.Context, link link) driverGone {
 				cause: fmt.Sprintf("The driver went away without saying how it ended: %v", v.err)}
 		case v.heard && ctx.Err() == nil:
 			everHeard, giveUpAt, wait = true, time.Now().Add(patience), 0
-			link.dropped()
-			discard(link.outbox)
+			link.Dropped()
+			discard(link.Outbox)
 		}
 		if v.err != nil {
 			trouble = v.err
@@ -91,7 +92,7 @@ func (r Remote) run(ctx context.Context, link link) driverGone {
 
 // visit connects, and serves the connection until it ends. It has until giveUpAt to connect,
 // and for a returning driver also to hear from it; the first Ready has its own time limit.
-func (r Remote) visit(ctx context.Context, link link, giveUpAt time.Time, returning bool) (v visit) {
+func (r Remote) visit(ctx context.Context, link driverlink.Link, giveUpAt time.Time, returning bool) (v visit) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	impatience := time.AfterFunc(time.Until(giveUpAt), end)
@@ -115,7 +116,7 @@ func (r Remote) visit(ctx context.Context, link link, giveUpAt time.Time, return
 		_ = conn.Close()
 	})
 	// A write that fails does not end the visit: the driver's Outcome may be waiting to be read.
-	pumps.Go(func() { _ = send(ctx, conn, link.outbox) })
+	pumps.Go(func() { _ = send(ctx, conn, link.Outbox) })
 
 	in := &transport{Reader: conn}
 	err = receive(in, func(message handoff.Message) {
@@ -125,12 +126,12 @@ func (r Remote) visit(ctx context.Context, link link, giveUpAt time.Time, return
 			v.heardOutcome, outcome.Permanent = true, true
 			message = outcome
 		}
-		link.deliver(message)
+		link.Deliver(message)
 	})
 	switch {
 	case ctx.Err() != nil:
 	case in.err == nil && err != nil:
-		link.broke(err)
+		link.Broke(err)
 		<-ctx.Done() // the answer is a request to stop
 	case err == nil:
 		v.err = errHungUp

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -120,7 +121,7 @@ func TestRemoteEnds(t *testing.T) {
 	})
 	testRemote(t, "on request, by hanging up", func(r remoteTest) {
 		p := r.greet()
-		r.stops <- stopDriver{}
+		r.stops <- driverlink.Stop{}
 		if _, err := p.in.Read(); !errors.Is(err, io.EOF) {
 			r.Errorf("got %v, want EOF", err)
 		}
@@ -129,14 +130,14 @@ func TestRemoteEnds(t *testing.T) {
 	testRemote(t, "on request before it was reached, with the reason", func(r remoteTest) {
 		r.refuse(errors.New("no route to host"))
 		time.Sleep(100 * time.Second)
-		r.stops <- stopDriver{}
+		r.stops <- driverlink.Stop{}
 		wantText(r, r.wantLost(0).evidence, "no route to host")
 	})
 	testRemote(t, "after garbage, without trying again", func(r remoteTest) {
 		p := r.greet()
 		go func() { _, _ = p.Write([]byte("HTTP/1.1 400 Bad Request\r\n")) }()
 		next[handoffBroke](r.fakeLoop)
-		r.stops <- stopDriver{}
+		r.stops <- driverlink.Stop{}
 		r.wantLost(0)
 	})
 }

@@ -11,17 +11,14 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/hadooprpc"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/yarn"
 )
 
-const (
-	// outboxSize leaves room to tell a driver of every executor of a very large job at once.
-	outboxSize = 1 << 16
-	// terminationGrace is what the driver gets of the 250 ms between YARN's TERM and KILL.
-	terminationGrace = 200 * time.Millisecond
-)
+// terminationGrace is what the driver gets of the 250 ms between YARN's TERM and KILL.
+const terminationGrace = 200 * time.Millisecond
 
 // Run carries out one attempt and returns when the driver is gone.
 //
@@ -40,8 +37,8 @@ func Run(ctx context.Context, options Options) Result {
 		Options:    options,
 		ctx:        work,
 		events:     make(chan event),
-		outbox:     make(chan handoff.Message, outboxSize),
-		stops:      make(chan stopDriver, 3), // the machine asks twice at most, and once more when terminated
+		outbox:     make(chan handoff.Message, driverlink.OutboxSize),
+		stops:      make(chan driverlink.Stop, 3), // the machine asks twice at most, and once more when terminated
 		driverDone: make(chan struct{}),
 	}
 	defer l.workers.Wait()
@@ -68,7 +65,7 @@ type loop struct {
 	events  chan event
 
 	outbox     chan handoff.Message
-	stops      chan stopDriver
+	stops      chan driverlink.Stop
 	driverDone chan struct{}
 	unread     backlog // of outbox
 	driverDeaf bool
@@ -131,7 +128,7 @@ func (l *loop) perform(a action) {
 	case tellDriver:
 		l.tellDriver(a.message)
 	case stopDriver:
-		l.stops <- a
+		l.stops <- driverlink.Stop{Force: a.force}
 	case makePlan:
 		l.spawn(func() event {
 			plan, err := l.Plan(l.ctx, a.ready)
@@ -184,15 +181,13 @@ func (l *loop) callIfSet(f func(context.Context) error) error {
 	return f(l.ctx)
 }
 
-var errDriverDeaf = errors.New("the driver has stopped reading")
-
 func (l *loop) tellDriver(message handoff.Message) {
 	switch waiting := len(l.outbox); {
 	case waiting < cap(l.outbox) && l.unread.admits(message, waiting):
 		l.outbox <- message
 	case !l.driverDeaf:
 		l.driverDeaf = true
-		l.spawn(func() event { return handoffBroke{errDriverDeaf} })
+		l.spawn(func() event { return handoffBroke{driverlink.ErrDeaf} })
 	}
 }
 
@@ -203,9 +198,10 @@ func (l *loop) runDriver() event {
 		delivering sync.Mutex
 		overflow   = sync.OnceFunc(func() { l.post(handoffBroke{errTooManyNames}) })
 	)
-	return l.Driver.run(l.ctx, link{
+	return l.Driver.run(l.ctx, driverlink.Link{
 		// It returns only when the machine has the message, which is what holds back a driver that floods.
-		deliver: func(message handoff.Message) {
+		Deliver: func(message handoff.Message) {
+			l.showCredentials(message)
 			delivering.Lock()
 			defer delivering.Unlock()
 			if intake.admits(message) {
@@ -214,11 +210,23 @@ func (l *loop) runDriver() event {
 				overflow()
 			}
 		},
-		broke:   func(err error) { l.post(handoffBroke{err}) },
-		dropped: func() { l.post(connectionDropped{}) },
-		outbox:  l.outbox,
-		stops:   l.stops,
+		Broke:   func(err error) { l.post(handoffBroke{err}) },
+		Dropped: func() { l.post(connectionDropped{}) },
+		Outbox:  l.outbox,
+		Stops:   l.stops,
 	})
+}
+
+func (l *loop) showCredentials(message handoff.Message) {
+	if l.OnCredentials == nil {
+		return
+	}
+	switch message := message.(type) {
+	case handoff.Ready:
+		l.OnCredentials(message.Credentials)
+	case handoff.Credentials:
+		l.OnCredentials(message.Data)
+	}
 }
 
 func preferredHosts(message handoff.Message) []string {

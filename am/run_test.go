@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
@@ -198,7 +199,7 @@ func TestDriverThatAsksAndNeverListensIsStopped(t *testing.T) {
 	for range 3 {
 		l.tellDriver(handoff.LossReason{})
 	}
-	wantEqual(t, <-l.events, handoffBroke{errDriverDeaf})
+	wantEqual(t, <-l.events, handoffBroke{driverlink.ErrDeaf})
 	l.workers.Wait() // one report is enough
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -211,7 +212,7 @@ func (c command) event(name string) event {
 	case "lost":
 		return driverGone{lost: true, cause: o["cause"], evidence: o["evidence"]}
 	case "earlier":
-		return Ended{JobExitCode: c.number(c.words[0])}.run(c.Context(), link{})
+		return Ended{JobExitCode: c.number(c.words[0])}.run(c.Context(), driverlink.Link{})
 	case "answered":
 		var answer nodesAnswered
 		for _, w := range c.words {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/bobbin/bobbin/internal/childproc"
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -31,7 +32,7 @@ type Subprocess struct {
 	Err error
 }
 
-func (s Subprocess) run(ctx context.Context, link link) driverGone {
+func (s Subprocess) run(ctx context.Context, link driverlink.Link) driverGone {
 	if s.Err != nil {
 		return notStarted(s.Err)
 	}
@@ -61,18 +62,18 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 		err := receive(driver, func(message handoff.Message) {
 			_, isOutcome := message.(handoff.Outcome)
 			explained = explained || isOutcome
-			link.deliver(message)
+			link.Deliver(message)
 		})
 		if err != nil {
-			link.broke(err)
+			link.Broke(err)
 		}
 	})
 	pumps.Go(func() {
-		if err := send(exited, driver, link.outbox); err != nil && !errors.Is(err, os.ErrClosed) {
-			link.broke(err)
+		if err := send(exited, driver, link.Outbox); err != nil && !errors.Is(err, os.ErrClosed) {
+			link.Broke(err)
 		}
 	})
-	pumps.Go(func() { relayStops(ctx, exited, cmd.Process, link.stops) })
+	pumps.Go(func() { relayStops(ctx, exited, cmd.Process, link.Stops) })
 
 	exit := driver.Wait()
 	markExited()
@@ -86,12 +87,12 @@ func (s Subprocess) run(ctx context.Context, link link) driverGone {
 }
 
 // relayStops signals the process as asked, and kills it if the loop ends first.
-func relayStops(ctx, exited context.Context, process *os.Process, stops <-chan stopDriver) {
+func relayStops(ctx, exited context.Context, process *os.Process, stops <-chan driverlink.Stop) {
 	for {
 		// Signalling fails only when the process has just ended.
 		select {
 		case stop := <-stops:
-			if stop.force {
+			if stop.Force {
 				_ = process.Kill()
 			} else {
 				_ = process.Signal(syscall.SIGTERM)

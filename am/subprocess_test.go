@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -54,7 +55,7 @@ func TestSubprocessThatNeverOpensTheFIFOs(t *testing.T) {
 		for len(l.outbox) > 0 {
 			runtime.Gosched()
 		}
-		l.stops <- stopDriver{}
+		l.stops <- driverlink.Stop{}
 		wantEqual(t, next[driverGone](l), driverGone{exitCode: 143, cause: "The driver was ended by signal 15 (terminated)."})
 	})
 }
@@ -67,13 +68,13 @@ func TestSubprocessBehindAWrapperThatTouchesTheFIFOs(t *testing.T) {
 
 func TestSubprocessThatIgnoresTERM(t *testing.T) {
 	for name, end := range map[string]func(*fakeLoop){
-		"is killed on request":         func(l *fakeLoop) { l.stops <- stopDriver{force: true} },
+		"is killed on request":         func(l *fakeLoop) { l.stops <- driverlink.Stop{Force: true} },
 		"is killed when the loop ends": func(l *fakeLoop) { l.abandon() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := startDriver(t, child(t, "stubborn"))
 			next[handoff.Ready](l)
-			l.stops <- stopDriver{}
+			l.stops <- driverlink.Stop{}
 			next[handoff.Stopping](l)
 			end(l)
 			wantEqual(t, next[driverGone](l).exitCode, 137)
@@ -121,7 +122,7 @@ func TestSubprocessThatWritesGarbage(t *testing.T) {
 	t.Run("after its schema", func(t *testing.T) {
 		l := startDriver(t, child(t, "garbage"))
 		wantText(t, next[handoffBroke](l).err.Error(), "handoff")
-		l.stops <- stopDriver{}
+		l.stops <- driverlink.Stop{}
 		wantEqual(t, next[driverGone](l).exitCode, 143)
 	})
 	t.Run("and exits at once", func(t *testing.T) {

@@ -101,7 +101,7 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 	}
 
 	return am.Run(ctx, supervisor.guardEnding(am.Options{
-		Driver: am.WatchCredentials(job.Driver(supervisor.claimRun(ctx)), a.onDriverCredentials),
+		Driver: job.Driver(supervisor.claimRun(ctx)),
 		Plan: func(ctx context.Context, ready am.Ready) (am.Plan, error) {
 			return job.Plan(ctx, a.fileSystems, ready)
 		},
@@ -109,6 +109,7 @@ func (a *Attempt) Run(ctx context.Context, job Job) am.Result {
 		Nodes:         nodes,
 		Policy:        job.Policy,
 		Racks:         a.rackFinder(),
+		OnCredentials: a.onDriverCredentials,
 		IsLastAttempt: a.isLast,
 		Verdict:       job.Verdict,
 		Conclude: func(ctx context.Context) error {

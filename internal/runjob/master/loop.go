@@ -13,16 +13,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/internal/crew"
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
-	"github.com/bobbin/bobbin/internal/mediator"
 	"github.com/bobbin/bobbin/internal/runjob"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 )
-
-// outboxSize leaves room to tell a driver of every worker of a very large job at once.
-const outboxSize = 1 << 16
-
-var errDriverDeaf = errors.New("the driver has stopped reading")
 
 // loop owns the crew, and does its I/O.
 type loop struct {
@@ -38,11 +33,11 @@ type loop struct {
 
 	// The rest is for the loop's goroutine.
 	crew    *crew.Crew
-	attempt mediator.Link
+	attempt driverlink.Link
 	// agents has the way to each agent that is connected. Closing it hangs up.
 	agents   map[int]chan<- *controlpb.Order
 	toDriver chan handoff.Message
-	stops    chan bool
+	stops    chan driverlink.Stop
 	last     *crew.DriverGone
 }
 
@@ -50,23 +45,23 @@ func newLoop(spec runjob.Spec, log *zap.Logger, c *crew.Crew) *loop {
 	l := &loop{
 		spec: spec, log: log, stdout: &output{file: os.Stdout}, stderr: &output{file: os.Stderr},
 		calls: make(chan func()), done: make(chan struct{}), crew: c, agents: map[int]chan<- *controlpb.Order{},
-		stops: make(chan bool, 2),
+		stops: make(chan driverlink.Stop, 2),
 	}
 	l.counts.Store(new(c.Counts()))
 	return l
 }
 
-// run is a mediator.Mediator.
-func (l *loop) run(ctx context.Context, attempt mediator.Link, driver mediator.Driver) mediator.Gone {
+// run is a driverlink.Mediator.
+func (l *loop) run(ctx context.Context, attempt driverlink.Link, driver driverlink.Driver) driverlink.Gone {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer close(l.done)
 	l.attempt = attempt
 	l.running.Store(true)
 	if driver != nil {
-		l.toDriver = make(chan handoff.Message, outboxSize)
+		l.toDriver = make(chan handoff.Message, driverlink.OutboxSize)
 		workers.Go(func() {
-			l.post(crew.DriverGone(driver(ctx, mediator.Link{
+			l.post(crew.DriverGone(driver(ctx, driverlink.Link{
 				Deliver: func(message handoff.Message) { l.post(crew.FromDriver{Message: message}) },
 				Dropped: func() { l.post(crew.DriverAway{}) },
 				Broke:   attempt.Broke, Outbox: l.toDriver, Stops: l.stops,
@@ -83,12 +78,12 @@ func (l *loop) run(ctx context.Context, attempt mediator.Link, driver mediator.D
 			call()
 		case message := <-attempt.Outbox:
 			l.step(crew.FromAttempt{Message: message})
-		case force := <-attempt.Stops:
-			l.step(crew.StopRequested{Force: force})
+		case stop := <-attempt.Stops:
+			l.step(crew.StopRequested{Force: stop.Force})
 		case <-timer.C:
 			l.step(crew.Tick{})
 		case <-ctx.Done():
-			return mediator.Gone{}
+			return driverlink.Gone{}
 		}
 		if deadline := l.crew.Deadline(); deadline.IsZero() {
 			timer.Stop()
@@ -96,7 +91,7 @@ func (l *loop) run(ctx context.Context, attempt mediator.Link, driver mediator.D
 			timer.Reset(time.Until(deadline))
 		}
 	}
-	return mediator.Gone(*l.last)
+	return driverlink.Gone(*l.last)
 }
 
 // call has the loop run f, and waits for that. It returns false if the loop has ended.
@@ -128,10 +123,10 @@ func (l *loop) perform(action crew.Action) {
 		select {
 		case l.toDriver <- action.Message:
 		default:
-			l.attempt.Broke(errDriverDeaf)
+			l.attempt.Broke(driverlink.ErrDeaf)
 		}
 	case crew.StopDriver:
-		l.stops <- action.Force
+		l.stops <- driverlink.Stop{Force: action.Force}
 	case crew.Start:
 		l.log.Info("worker starts", zap.Int("executor", action.Executor), zap.String("worker", action.Name))
 		l.order(action.Executor, &controlpb.Order{Order: &controlpb.Order_Start_{Start: l.startOf(action)}})

@@ -26,9 +26,9 @@ import (
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/crew"
+	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/filesystem"
 	"github.com/bobbin/bobbin/internal/handoff"
-	"github.com/bobbin/bobbin/internal/mediator"
 	"github.com/bobbin/bobbin/internal/runjob"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/staging"
@@ -127,7 +127,7 @@ func (m *master) read() (site.YARN, error) {
 
 // driver returns the crew, with the user's driver behind it.
 func (m *master) driver(refusal error) am.Driver {
-	mediated := am.Mediated{Mediator: mediator.Mediator(m.loop.run)}
+	mediated := am.Mediated{Mediator: driverlink.Mediator(m.loop.run)}
 	switch {
 	case refusal != nil, m.spec.Job.Driver == nil:
 	case m.spec.Attach != "":
