@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -56,7 +57,7 @@ func (m *machine) fail(now time.Time, result Result) {
 
 // onStopRequested ends the application. A result that is already there stands, but is not retried.
 func (m *machine) onStopRequested(now time.Time, reason string) {
-	result := failure(exitTerminated, "%s", cmp.Or(reason, "The application was stopped on request."))
+	result := failure(exitcode.Terminated, "%s", cmp.Or(reason, "The application was stopped on request."))
 	result.killed = true
 	m.fail(now, result)
 	m.ending.result.permanent = true
@@ -71,7 +72,7 @@ func (m *machine) onTerminated() {
 		m.do(stopDriver{})
 	}
 	if !m.ending.unregistered {
-		m.ending.result = new(failure(exitTerminated, "The ApplicationMaster was told to stop (SIGTERM)."))
+		m.ending.result = new(failure(exitcode.Terminated, "The ApplicationMaster was told to stop (SIGTERM)."))
 	}
 	m.exit()
 }
@@ -108,9 +109,9 @@ func (m *machine) recordDriverResult(exitCode int, cause string, permanent bool)
 		result.Cause = cmp.Or(cause, fmt.Sprintf("The driver exited with status %d.", exitCode))
 	}
 	if m.ready == nil {
-		result.ExitCode = exitNeverReady
+		result.ExitCode = exitcode.NeverReady
 		if exitCode == 0 {
-			result = failure(exitNeverReady, "The driver ended and did not %s.", m.policy.ReadyMeans)
+			result = failure(exitcode.NeverReady, "The driver ended and did not %s.", m.policy.ReadyMeans)
 			result.permanent = permanent
 		}
 	}
@@ -134,7 +135,7 @@ func (m *machine) onDriverGone(now time.Time, gone driverGone) {
 		return
 	}
 	if gone.lost {
-		result := failure(exitDisconnected, "%s", gone.cause)
+		result := failure(exitcode.Disconnected, "%s", gone.cause)
 		result.permanent = true
 		m.record(result)
 		if m.ready == nil {
@@ -148,7 +149,7 @@ func (m *machine) onDriverGone(now time.Time, gone driverGone) {
 	}
 	e.result.Cause = joinLines(e.result.Cause, gone.evidence)
 	// The driver's hooks may have turned the signal into an outcome with another code.
-	if gone.exitCode == exitTerminated || e.result.JobExitCode == exitTerminated {
+	if gone.exitCode == exitcode.Terminated || e.result.JobExitCode == exitcode.Terminated {
 		e.closeAt = now.Add(termWait)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -224,7 +225,7 @@ func (m *machine) checkExecutors(now time.Time) {
 		return
 	}
 	if err := e.allocator.Failure(now); err != nil {
-		m.fail(now, failure(exitExecutorFailures, "%s", joinLines(err.Error(), e.advice)))
+		m.fail(now, failure(exitcode.ExecutorFailures, "%s", joinLines(err.Error(), e.advice)))
 		return
 	}
 	shortfalls := e.allocator.Shortfalls()
@@ -232,7 +233,7 @@ func (m *machine) checkExecutors(now time.Time) {
 	// One oversized ask would fail every heartbeat, so it is never sent.
 	for _, shortfall := range shortfalls {
 		if need, limit := excess(shortfall.Size, e.maxSize); need != "" {
-			result := failure(exitInternal,
+			result := failure(exitcode.Internal,
 				"Executors of profile %d need %s, but this queue's largest container has %s. Ask for smaller ones.",
 				shortfall.Profile, need, limit)
 			result.permanent = true

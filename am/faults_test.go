@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/internal/driverlink"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
@@ -112,7 +113,7 @@ func TestFloodsThatWouldFillMemoryEndTheJob(t *testing.T) {
 				}
 				o.Driver, o.IsLastAttempt = test.flooder, nil
 			})
-			j.wantEnd(yarn.StatusFailed, exitInternal, test.cause)
+			j.wantEnd(yarn.StatusFailed, exitcode.Internal, test.cause)
 			if grown > 32<<20 {
 				t.Errorf("the heap grew by %d MiB", grown>>20)
 			}
@@ -131,5 +132,5 @@ func TestHeartbeatsGoOnThroughAFlood(t *testing.T) {
 	j.awaitRunning(2)
 	j.awaitCalls(yarnwire.Allocate, 20)
 	j.Stop("enough")
-	j.wantEnd(yarn.StatusKilled, exitTerminated, "enough")
+	j.wantEnd(yarn.StatusKilled, exitcode.Terminated, "enough")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/rmclient"
 )
@@ -99,12 +100,12 @@ func (m *machine) onHeartbeatFailed(now time.Time, err error) {
 	m.heartbeat.due = now.Add(m.policy.HeartbeatInterval)
 	switch {
 	case errors.Is(err, rmclient.ErrAttemptGone):
-		m.loseRM(now, failure(exitHeartbeat, "The ResourceManager has given up on this attempt: %v", err))
+		m.loseRM(now, failure(exitcode.Heartbeat, "The ResourceManager has given up on this attempt: %v", err))
 	case !m.registered:
-		m.loseRM(now, failure(exitHeartbeat, "The ResourceManager keeps forgetting this attempt: %v", err))
+		m.loseRM(now, failure(exitcode.Heartbeat, "The ResourceManager keeps forgetting this attempt: %v", err))
 	case !m.resumed:
-		m.fail(now, failure(exitInternal, "The first request for executors failed: %v", err))
+		m.fail(now, failure(exitcode.Internal, "The first request for executors failed: %v", err))
 	case m.heartbeat.failures >= m.policy.MaxHeartbeatFailures:
-		m.fail(now, failure(exitHeartbeat, "%d heartbeats in a row failed, the last with: %v", m.heartbeat.failures, err))
+		m.fail(now, failure(exitcode.Heartbeat, "%d heartbeats in a row failed, the last with: %v", m.heartbeat.failures, err))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/rmclient"
 )
@@ -85,7 +86,7 @@ func (m *machine) step(now time.Time, ev event) []action {
 	case driverSaid:
 		m.onMessage(now, ev)
 	case handoffBroke:
-		m.fail(now, failure(exitInternal, "The handoff with the driver broke: %v", ev.err))
+		m.fail(now, failure(exitcode.Internal, "The handoff with the driver broke: %v", ev.err))
 	case driverGone:
 		m.onDriverGone(now, ev)
 	case launched:
@@ -198,7 +199,7 @@ func (m *machine) onMessage(now time.Time, said driverSaid) {
 		case len(m.early) < maxEarlyRequests && m.earlyBacklog.admits(message, len(m.early)):
 			m.early = append(m.early, said)
 		default:
-			m.fail(now, failure(exitInternal,
+			m.fail(now, failure(exitcode.Internal,
 				"The driver sent over %d requests, or %d MiB of them, before it was ready.", maxEarlyRequests, maxBacklog>>20))
 		}
 	}
@@ -211,7 +212,7 @@ func (m *machine) onReady(now time.Time, ready handoff.Ready) {
 	case m.ready == nil:
 		m.ready = &ready
 	case !returning || m.ready.Host != ready.Host || m.ready.Port != ready.Port:
-		result := failure(exitInternal,
+		result := failure(exitcode.Internal,
 			"The driver tried to %s a second time. One application has room for one.", m.policy.ReadyMeans)
 		result.permanent = true
 		m.fail(now, result)
@@ -223,7 +224,7 @@ func (m *machine) onReady(now time.Time, ready handoff.Ready) {
 }
 
 func (m *machine) readyTimeoutFailure() Result {
-	result := failure(exitNeverReady, "The driver did not %s within %v.", m.policy.ReadyMeans, m.policy.ReadyTimeout)
+	result := failure(exitcode.NeverReady, "The driver did not %s within %v.", m.policy.ReadyMeans, m.policy.ReadyTimeout)
 	if m.policy.ReadyTimeoutSetting != "" {
 		result.Cause += " If it needs longer, raise " + m.policy.ReadyTimeoutSetting + "."
 	}
@@ -232,7 +233,7 @@ func (m *machine) readyTimeoutFailure() Result {
 
 func (m *machine) onPlanned(now time.Time, ev planned) {
 	if ev.err != nil {
-		m.fail(now, failure(exitInternal, "Executors cannot be started: %v", ev.err))
+		m.fail(now, failure(exitcode.Internal, "Executors cannot be started: %v", ev.err))
 		return
 	}
 	m.plan = &ev.plan
@@ -255,7 +256,7 @@ func (m *machine) register() {
 
 func (m *machine) onRegistered(now time.Time, ev registered) {
 	if ev.err != nil {
-		m.loseRM(now, failure(exitInternal, "The ApplicationMaster could not register: %v", ev.err))
+		m.loseRM(now, failure(exitcode.Internal, "The ApplicationMaster could not register: %v", ev.err))
 		return
 	}
 	m.registered = true

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/driverlink"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -71,7 +72,7 @@ func (r Remote) run(ctx context.Context, link driverlink.Link) driverGone {
 		case v.heardOutcome:
 			return driverGone{}
 		case errors.Is(v.err, ErrDriverGone):
-			return driverGone{lost: true, exitCode: exitDisconnected,
+			return driverGone{lost: true, exitCode: exitcode.Disconnected,
 				cause: fmt.Sprintf("The driver went away without saying how it ended: %v", v.err)}
 		case v.heard && ctx.Err() == nil:
 			everHeard, giveUpAt, wait = true, time.Now().Add(patience), 0
@@ -84,9 +85,9 @@ func (r Remote) run(ctx context.Context, link driverlink.Link) driverGone {
 		wait = max(wait, firstRedialWait/2)
 	}
 	if ctx.Err() != nil {
-		return driverGone{lost: true, exitCode: exitDisconnected, evidence: fmt.Sprintf("The last try to reach it: %v", trouble)}
+		return driverGone{lost: true, exitCode: exitcode.Disconnected, evidence: fmt.Sprintf("The last try to reach it: %v", trouble)}
 	}
-	return driverGone{lost: true, exitCode: exitDisconnected,
+	return driverGone{lost: true, exitCode: exitcode.Disconnected,
 		cause: fmt.Sprintf("The driver was out of reach for %v: %v", patience, trouble)}
 }
 

@@ -9,17 +9,6 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-// Exit codes for failures that are not the driver's own. They are the ones
-// that YARN's users know from Spark, and that their scripts look for.
-const (
-	exitInternal         = 10 // the ApplicationMaster could not do its job
-	exitExecutorFailures = 11
-	exitHeartbeat        = 12
-	exitNeverReady       = 13 // also any other ending before the driver was ready
-	exitDisconnected     = 17
-	exitTerminated       = 128 + 15
-)
-
 // Result is how an attempt ended.
 type Result struct {
 	// JobExitCode is the driver's exit code if the driver ended the job, and otherwise ExitCode.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/driverlink"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
@@ -191,7 +192,7 @@ func TestKilledApplicationStopsItsDriverAndRemovesItsFiles(t *testing.T) {
 	j := startJob(t, cluster, 0).attach()
 	yarntest.Must(t, cluster.Client.Kill(t.Context(), j.id, ""))
 	<-j.done
-	wantEqual(t, []any{j.result.ExitCode, j.cleanUps.Load()}, []any{exitHeartbeat, int32(1)})
+	wantEqual(t, []any{j.result.ExitCode, j.cleanUps.Load()}, []any{exitcode.Heartbeat, int32(1)})
 }
 
 func TestDriverThatAsksAndNeverListensIsStopped(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -133,7 +134,7 @@ func (j *judge) decide(verdict Result) {
 
 func (j *judge) driverEnded(exitCode int) {
 	if !j.ready {
-		exitCode = exitNeverReady
+		exitCode = exitcode.NeverReady
 	}
 	j.decide(Result{ExitCode: exitCode})
 }
@@ -144,15 +145,15 @@ func (j *judge) onEvent(ev event) {
 		j.onMessage(ev.message)
 	case driverGone:
 		if ev.lost {
-			j.decide(Result{ExitCode: exitDisconnected})
+			j.decide(Result{ExitCode: exitcode.Disconnected})
 		}
 		j.driverEnded(ev.exitCode)
 	case stopRequested:
 		j.stopped = true
-		j.decide(Result{ExitCode: exitTerminated, killed: true})
+		j.decide(Result{ExitCode: exitcode.Terminated, killed: true})
 	case terminated:
 		if j.terminated = true; !j.unregistered {
-			j.verdict = &Result{ExitCode: exitTerminated}
+			j.verdict = &Result{ExitCode: exitcode.Terminated}
 		}
 	case launched:
 		j.dispensable[ev.executor.ID] = j.dispensable[ev.executor.ID] || ev.err != nil
@@ -293,13 +294,13 @@ func (j *judge) onStop() {
 	switch {
 	case j.verdict != nil:
 	case !j.ready && j.s.now.Sub(epoch) >= 100*time.Second:
-		j.decide(Result{ExitCode: exitNeverReady})
-	case j.rmLost && j.s.m.ending.result.ExitCode == exitInternal, !j.heartbeating && j.failedCalls > 0 && !j.rmLost:
-		j.decide(Result{ExitCode: exitInternal})
+		j.decide(Result{ExitCode: exitcode.NeverReady})
+	case j.rmLost && j.s.m.ending.result.ExitCode == exitcode.Internal, !j.heartbeating && j.failedCalls > 0 && !j.rmLost:
+		j.decide(Result{ExitCode: exitcode.Internal})
 	case j.rmLost || j.failedCalls >= 5:
-		j.decide(Result{ExitCode: exitHeartbeat})
+		j.decide(Result{ExitCode: exitcode.Heartbeat})
 	case len(j.crashed)+j.failedLaunches >= j.s.plan.Allocator.MaxFailures:
-		j.decide(Result{ExitCode: exitExecutorFailures})
+		j.decide(Result{ExitCode: exitcode.ExecutorFailures})
 	}
 	j.require(noGroundlessFailure, j.verdict != nil)
 }
@@ -312,7 +313,7 @@ func (j *judge) onExit(result Result) {
 	if j.terminated {
 		return
 	}
-	mayRetry := result.Status() == yarn.StatusFailed && !j.s.lastAttempt && result.ExitCode != exitDisconnected
+	mayRetry := result.Status() == yarn.StatusFailed && !j.s.lastAttempt && result.ExitCode != exitcode.Disconnected
 	j.require(finishedWorkStays, j.unregistered || j.rmLost || mayRetry)
 	j.require(finishedWorkKept, !j.keeping || mayRetry)
 	j.require(filesRemoved, j.cleanedUp || (!j.unregistered && !j.spare))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/childproc"
 	"github.com/bobbin/bobbin/internal/driverlink"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -107,5 +108,5 @@ func relayStops(ctx, exited context.Context, process *os.Process, stops <-chan d
 }
 
 func notStarted(err error) driverGone {
-	return driverGone{exitCode: exitInternal, cause: fmt.Sprintf("The driver could not be started: %v", err)}
+	return driverGone{exitCode: exitcode.Internal, cause: fmt.Sprintf("The driver could not be started: %v", err)}
 }

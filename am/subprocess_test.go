@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/driverlink"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 )
 
@@ -140,7 +141,7 @@ func TestSubprocessThatCannotStart(t *testing.T) {
 		"mkfifo":           {PrivateDir: filepath.Join(t.TempDir(), "missing"), Command: []string{"/bin/true"}},
 	} {
 		gone := next[driverGone](startDriver(t, driver))
-		wantEqual(t, gone.exitCode, exitInternal)
+		wantEqual(t, gone.exitCode, exitcode.Internal)
 		wantText(t, gone.cause, "could not be started", cause)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/bobbin/bobbin/internal/attempt"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
-	"github.com/bobbin/bobbin/internal/crew"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 )
 
@@ -23,8 +23,7 @@ import (
 const Flag = "--worker"
 
 const (
-	envTokenFile   = "HADOOP_TOKEN_FILE_LOCATION"
-	exitTerminated = 128 + int(syscall.SIGTERM)
+	envTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
 	// dialTries outlast the rush when a large job's agents all call at once.
 	dialTries = 4
 )
@@ -88,12 +87,12 @@ func run(args []string) (code int, err error) {
 	select {
 	case order := <-a.orders:
 		if order.GetStart() == nil {
-			return crew.ExitOrphaned, nil
+			return exitcode.Orphaned, nil
 		}
 		releasePort()
 		return a.work(order.GetStart()), nil
 	case <-a.terminated:
-		return exitTerminated, nil
+		return exitcode.Terminated, nil
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/childproc"
 	"github.com/bobbin/bobbin/internal/crew"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	controlpb "github.com/bobbin/bobbin/proto/control"
 )
 
@@ -34,9 +35,9 @@ func (a *agent) work(start *controlpb.Order_Start) int {
 	}
 	switch {
 	case exited.Interrupted:
-		return exitTerminated
+		return exitcode.Terminated
 	case orphaned:
-		return crew.ExitOrphaned
+		return exitcode.Orphaned
 	}
 	return int(exited.Code)
 }

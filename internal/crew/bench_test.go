@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/jobfile"
 )
@@ -31,7 +32,9 @@ func BenchmarkLargeJob(b *testing.B) {
 		})
 		phase("start", func(id int) []Event { return []Event{Started{id}} })
 		step(StopRequested{})
-		phase("stop", func(id int) []Event { return []Event{Exited{Executor: id, Code: exitTerminated}, Disconnected{id}} })
+		phase("stop", func(id int) []Event {
+			return []Event{Exited{Executor: id, Code: exitcode.Terminated}, Disconnected{id}}
+		})
 		if !c.finished {
 			b.Fatal("the job has not ended")
 		}

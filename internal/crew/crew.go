@@ -16,12 +16,8 @@ import (
 	"github.com/bobbin/bobbin/jobfile"
 )
 
-const (
-	// StopGrace is the time between asking a worker or a driver to stop and killing it.
-	StopGrace = 10 * time.Second
-	// ExitOrphaned is the exit code of an agent whose call ended while its command ran.
-	ExitOrphaned = 75
-)
+// StopGrace is the time between asking a worker or a driver to stop and killing it.
+const StopGrace = 10 * time.Second
 
 // Config holds what stays the same for an attempt.
 type Config struct {

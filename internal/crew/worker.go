@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -35,11 +36,6 @@ const (
 	wordWait = 15 * time.Second
 	// remembered bounds the history.
 	remembered = 500
-	// These are the codes of a process that is killed, as the kernel does it for memory, and of one that gets TERM.
-	exitOverMemory = 137
-	exitTerminated = 143
-	// exitFalseStarts is am's code for too many executor failures.
-	exitFalseStarts = 11
 )
 
 type worker struct {
@@ -126,7 +122,7 @@ func (c *Crew) onExited(exit Exited) {
 		w.exit = &exit
 		c.lose(w)
 		// Judged at once, the first failure is the job's cause, and not one of those that it brings about.
-		if !exit.Interrupted && exit.Code != exitTerminated && exit.Code != exitOverMemory {
+		if !exit.Interrupted && exit.Code != exitcode.Terminated && exit.Code != exitcode.Killed {
 			c.judge(w, handoff.ExecutorEnded{ExitStatus: exit.Code})
 		}
 	}
@@ -259,12 +255,12 @@ func (w *worker) explain(word handoff.ExecutorEnded) handoff.ExecutorEnded {
 	switch {
 	case w.exit != nil && !w.exit.Interrupted && !overMemory(word.ExitStatus):
 		ending.ExitStatus, ending.Reason = w.exit.Code, fmt.Sprintf("%s %s.", who, w.exit.How)
-		if w.exit.Code == exitOverMemory {
+		if w.exit.Code == exitcode.Killed {
 			ending.Reason += fmt.Sprintf("\nIf nobody killed it, the kernel did for want of memory: give it more than %d MB.", w.role.MemoryMB)
 		}
 	case takenAway(word.ExitStatus):
 		ending.CausedByApp, ending.Reason = false, fmt.Sprintf("%s was lost. %s", who, word.Reason)
-	case word.ExitStatus == ExitOrphaned:
+	case word.ExitStatus == exitcode.Orphaned:
 		ending.CausedByApp, ending.Reason = false, who+" lost its connection to the ApplicationMaster."
 	default:
 		ending.Reason = fmt.Sprintf("%s has failed. %s", who, word.Reason)
@@ -282,7 +278,7 @@ func overMemory(status int) bool {
 // exitCode turns a failed worker's status into one that a process can have.
 func exitCode(status int) int {
 	if overMemory(status) {
-		return exitOverMemory
+		return exitcode.Killed
 	}
 	return cmp.Or(max(status, 0), 1)
 }
@@ -295,7 +291,7 @@ func (c *Crew) falseStart(reason string) {
 	}
 	if c.falseStarts++; c.falseStarts >= limit && !c.winding && !c.over {
 		c.end(handoff.Outcome{
-			ExitCode: exitFalseStarts, Cause: fmt.Sprintf("%d containers in a row failed before their command could start. The last: %s", c.falseStarts, reason),
+			ExitCode: exitcode.ExecutorFailures, Cause: fmt.Sprintf("%d containers in a row failed before their command could start. The last: %s", c.falseStarts, reason),
 		})
 	}
 }

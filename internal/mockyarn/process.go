@@ -8,14 +8,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/bobbin/bobbin/internal/childproc"
 )
 
-const (
-	// killDelay is the default of yarn.nodemanager.sleep-delay-before-sigkill.ms.
-	killDelay = 250 * time.Millisecond
-	// signalBase plus a signal's number is the exit code of a process that it ended.
-	signalBase = 128
-)
+// killDelay is the default of yarn.nodemanager.sleep-delay-before-sigkill.ms.
+const killDelay = 250 * time.Millisecond
 
 // runGroup runs cmd in a process group of its own and returns its exit code.
 // When cmd exits or ctx ends, the whole group gets TERM and then KILL.
@@ -44,11 +42,7 @@ func runGroup(ctx context.Context, cmd *exec.Cmd, guard *watchdog) (int, error) 
 		signalGroup(group, syscall.SIGKILL)
 	}
 	<-exited
-
-	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		return signalBase + int(status.Signal()), nil
-	}
-	return cmd.ProcessState.ExitCode(), nil
+	return childproc.ExitOf(cmd.ProcessState).Code, nil
 }
 
 // signalGroup reports whether the group was gone within killDelay. One that

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -129,7 +129,7 @@ func (r *run) explain(code int, stopped bool) string {
 		return ""
 	}
 	nonZero := fmt.Sprintf("Container exited with a non-zero exit code %d. ", code)
-	if code == signalBase+int(syscall.SIGKILL) || code == signalBase+int(syscall.SIGTERM) {
+	if code == exitcode.Killed || code == exitcode.Terminated {
 		text := stamped(fmt.Sprintf("Container killed on request. Exit code is %d", code)) + stamped(nonZero)
 		if !stopped {
 			text += stamped("Killed by external signal")

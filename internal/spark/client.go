@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/bobbin/bobbin/internal/control"
+	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/internal/handoff"
 	"github.com/bobbin/bobbin/internal/launchscript"
 	"github.com/bobbin/bobbin/yarn"
@@ -83,15 +84,12 @@ func (j *Job) AttachAddress() (bind, advertised string, ports control.Ports) {
 	return unbracket(cmp.Or(j.text("spark.driver.bindAddress"), advertised)), unbracket(advertised), j.ports("spark.bobbin.attachPorts")
 }
 
-// exitDisconnected is the code of Spark's ApplicationMaster for a driver that vanished.
-const exitDisconnected = 17
-
 // OutcomeIfLost returns what YARN is told of a driver that vanishes without a word.
 func (j *Job) OutcomeIfLost() handoff.Outcome {
 	if !j.bool("spark.yarn.am.clientModeTreatDisconnectAsFailed", true) {
 		return handoff.Outcome{}
 	}
-	return handoff.Outcome{ExitCode: exitDisconnected, Cause: "The driver's process was killed, or crashed."}
+	return handoff.Outcome{ExitCode: exitcode.Disconnected, Cause: "The driver's process was killed, or crashed."}
 }
 
 // Accepted returns what a client-mode driver needs to know of its application.
