@@ -5,15 +5,14 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/internal/driverlink"
-	"github.com/bobbin/bobbin/internal/hadooprpc"
 	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/nmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -262,7 +261,5 @@ func (l *loop) launch(a launch) event {
 	if err == nil {
 		err = l.Nodes.Start(l.ctx, a.executor.Container, launchContext)
 	}
-	// This is how ContainerManagerImpl refuses a container that an earlier ResourceManager granted.
-	refusal, refused := errors.AsType[*hadooprpc.RemoteError](err)
-	return launched{a.executor, err, refused && strings.HasSuffix(refusal.Class, ".InvalidContainerException")}
+	return launched{a.executor, err, errors.Is(err, nmclient.ErrGrantVoid)}
 }

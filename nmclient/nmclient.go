@@ -36,6 +36,9 @@ var (
 	// ErrUnknownContainer means that the node never started the container, or
 	// has forgotten it, as it does soon after the container's end.
 	ErrUnknownContainer = errors.New("unknown container")
+	// ErrGrantVoid means that the ResourceManager has restarted since it granted
+	// the container, which can no longer be started. Ask for another.
+	ErrGrantVoid = errors.New("the grant is void")
 )
 
 // Client talks to any number of NodeManagers, and is safe for concurrent use.
@@ -86,7 +89,7 @@ func (c *Client) Close() {
 
 // Start has a container's node launch it. It returns before the node has
 // fetched any file; a failure from then on shows as the container's completion.
-// A container can be started only once.
+// A container can be started only once. Start may return ErrGrantVoid.
 func (c *Client) Start(ctx context.Context, container yarn.Container, launch yarn.LaunchContext) error {
 	var reply hadooppb.StartReply
 	return c.do(ctx, container, hadooprpc.Call{
@@ -143,11 +146,14 @@ func (c *Client) do(ctx context.Context, container yarn.Container, call hadooprp
 	case rpc == nil:
 		return fmt.Errorf("%s at %s: no token for this node; pass each heartbeat's NodeTokens to SetToken first", call.Method, container.Node)
 	}
-	err := rpc.Do(ctx, call)
-	if hadooprpc.VerdictOn(err) == hadooprpc.NotFound {
+	switch err := rpc.Do(ctx, call); hadooprpc.VerdictOn(err) {
+	case hadooprpc.NotFound:
 		return unknown(container)
+	case hadooprpc.GrantVoid:
+		return fmt.Errorf("%w: %w", ErrGrantVoid, err)
+	default:
+		return err
 	}
-	return err
 }
 
 func unknown(container yarn.Container) error {

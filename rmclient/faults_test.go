@@ -12,6 +12,7 @@ import (
 	"github.com/bobbin/bobbin/internal/mockyarn"
 	"github.com/bobbin/bobbin/internal/mockyarn/yarntest"
 	"github.com/bobbin/bobbin/internal/yarnwire"
+	"github.com/bobbin/bobbin/nmclient"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -129,7 +130,7 @@ func TestRestartAndFailover(t *testing.T) {
 				if status, err := am.Nodes.Status(ctx, survivor); err != nil || status.Complete {
 					t.Errorf("the running container: %+v, %v", status, err)
 				}
-				if err := am.Nodes.Start(ctx, unstarted, yarn.LaunchContext{}); !strings.Contains(fmt.Sprint(err), "InvalidContainerException") {
+				if err := am.Nodes.Start(ctx, unstarted, yarn.LaunchContext{}); !errors.Is(err, nmclient.ErrGrantVoid) {
 					t.Errorf("Start of an old grant: %v", err)
 				}
 				if id := am.Obtain(yarntest.Ask(1)).ID.String(); !strings.HasPrefix(id, fmt.Sprintf("container_e%02d_", round+1)) {

@@ -63,6 +63,7 @@ const (
 	RegisterAgain                // the ResourceManager has restarted and forgotten the ApplicationMaster
 	AttemptGone                  // the token's attempt is over
 	NotFound                     // the server does not know the application or container
+	GrantVoid                    // the container was granted before the ResourceManager restarted
 )
 
 // The exception classes that YARN's servers throw.
@@ -81,6 +82,7 @@ const (
 	ClassNotRegistered   = yarnExceptions + "ApplicationMasterNotRegisteredException"
 	ClassInvalidRequest  = yarnExceptions + "InvalidApplicationMasterRequestException"
 	ClassNodeNotReady    = yarnExceptions + "NMNotYetReadyException"
+	ClassBadContainer    = yarnExceptions + "InvalidContainerException"
 
 	classAuthorization = "org.apache.hadoop.security.authorize.AuthorizationException"
 	yarnExceptions     = "org.apache.hadoop.yarn.exceptions."
@@ -111,6 +113,7 @@ var rules = []rule{
 	{class: ClassInvalidRequest, phrase: "doesn't exist in cache", verdict: AttemptGone},
 
 	// From ContainerManagerImpl.
+	{class: ClassBadContainer, verdict: GrantVoid},
 	{class: ClassYARN, phrase: "Attempt to relaunch", verdict: Duplicate},
 	{class: ClassYARN, phrase: "already is running on this node", verdict: Duplicate},
 	{class: ClassYARN, phrase: "is not handled by this NodeManager", verdict: NotFound},

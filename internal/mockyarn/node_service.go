@@ -57,7 +57,7 @@ func (c *Cluster) checkStart(from caller, id yarn.ContainerID, token yarn.Token)
 	case k.launch != nil:
 		return exception(hadooprpc.ClassYARN, "Unauthorized request to start container. \n Attempt to relaunch the same container with id %v.", id)
 	case k.forgotten:
-		return exception(yarnExceptions+"InvalidContainerException", "Container %v rejected as it is allocated by a previous RM", id)
+		return exception(hadooprpc.ClassBadContainer, "Container %v rejected as it is allocated by a previous RM", id)
 	}
 	return nil
 }
