@@ -2,7 +2,6 @@ package allocator
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/bobbin/bobbin/yarn"
@@ -77,17 +76,11 @@ func classify(status yarn.ContainerStatus) exit {
 	return x
 }
 
-// memoryUse finds the figures in the diagnostics of Hadoop's ContainersMonitorImpl.
-var memoryUse = regexp.MustCompile(`([\d.]+ ?[KMGTPE]?B) of ([\d.]+ ?[KMGTPE]?B) (physical|virtual) memory used`)
-
 // overMemory gives the figures in place of the diagnostics, which are mostly a dump of the process tree.
 func overMemory(x exit, kind string) exit {
 	x.what = "was killed for using too much " + kind + " memory"
-	for _, m := range memoryUse.FindAllStringSubmatch(x.detail, -1) {
-		if m[3] == kind {
-			x.detail = fmt.Sprintf("%s, with a limit of %s.", m[1], m[2])
-			break
-		}
+	if used, limit, ok := yarn.MemoryUse(x.detail, kind); ok {
+		x.detail = fmt.Sprintf("%s, with a limit of %s.", used, limit)
 	}
 	return x
 }

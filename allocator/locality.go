@@ -7,12 +7,10 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-const defaultRack = "/default-rack"
-
 // rackMap gives the rack of each host.
 type rackMap map[string]string
 
-func (m rackMap) of(host string) string { return cmp.Or(m[host], defaultRack) }
+func (m rackMap) of(host string) string { return cmp.Or(m[host], yarn.DefaultRack) }
 
 // demand is a profile's open requests, one for each missing container. A local
 // request names hosts that it would like, but any node may serve it.

@@ -39,7 +39,7 @@ func (l *Launcher) Attach(ctx context.Context, streams io.ReadWriteCloser) error
 	// The driver sends its user's tokens. Under a proxy user, the file has another's.
 	forDriver := *l
 	forDriver.env = maps.Clone(l.env)
-	delete(forDriver.env, envTokenFile)
+	delete(forDriver.env, credentials.EnvTokenFile)
 	a := &attachment{Launcher: &forDriver, driver: relay.NewPeer(streams), connections: make(chan relay.Connection)}
 	defer a.driver.Close()
 	lastWord, err := a.serve(ctx)

@@ -7,12 +7,13 @@ import (
 	"fmt"
 
 	"github.com/bobbin/bobbin/internal/anyjob"
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/site"
 	"github.com/bobbin/bobbin/internal/spark"
 	"github.com/bobbin/bobbin/login"
 )
 
-const envTokenFile, envProxyUser = "HADOOP_TOKEN_FILE_LOCATION", "HADOOP_PROXY_USER"
+const envProxyUser = "HADOOP_PROXY_USER"
 
 // as returns the Launcher that acts with an identity at a site, and shares l's connections. It connects to nothing.
 func (l *Launcher) as(hadoop *site.Config, identity anyjob.Identity) (*Launcher, error) {
@@ -22,9 +23,9 @@ func (l *Launcher) as(hadoop *site.Config, identity anyjob.Identity) (*Launcher,
 		User: l.localUser, Principal: identity.Principal, Keytab: identity.Keytab, ProxyUser: identity.ProxyUser,
 		Getenv: func(name string) string { return l.env[name] },
 	})
-	if failure, ok := errors.AsType[*login.Error](err); ok && identity.Keytab == "" && l.env[envTokenFile] != "" {
+	if failure, ok := errors.AsType[*login.Error](err); ok && identity.Keytab == "" && l.env[credentials.EnvTokenFile] != "" {
 		return nil, &login.Error{
-			Problem: failure.Problem + ", and Bobbin cannot log in by the tokens in " + envTokenFile + " alone", Fix: failure.Fix, Unsupported: true,
+			Problem: failure.Problem + ", and Bobbin cannot log in by the tokens in " + credentials.EnvTokenFile + " alone", Fix: failure.Fix, Unsupported: true,
 		}
 	} else if err != nil {
 		return nil, err

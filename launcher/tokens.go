@@ -55,7 +55,7 @@ func (s *submitter) gatherTokens(ctx context.Context) error {
 		maps.Copy(s.tokens.Tokens, own.ForContainers().Tokens)
 		maps.Copy(s.tokens.Secrets, own.Secrets)
 	} else if incomplete {
-		s.logf("warning: the job gets no token for a key server, or for a file system other than HDFS; bring those in %s", envTokenFile)
+		s.logf("warning: the job gets no token for a key server, or for a file system other than HDFS; bring those in %s", credentials.EnvTokenFile)
 	}
 	if s.terms.AM == "" {
 		return nil
@@ -72,20 +72,20 @@ func (s *submitter) gatherTokens(ctx context.Context) error {
 
 // tokenFile returns the credentials that the user brings along. As in Hadoop, the file may be missing.
 func (l *Launcher) tokenFile() (set credentials.Set, err error) {
-	data, err := os.ReadFile(l.env[envTokenFile])
+	data, err := os.ReadFile(l.env[credentials.EnvTokenFile])
 	if errors.Is(err, fs.ErrNotExist) {
 		return set, nil
 	}
 	// Hadoop takes the file for that of the user in this variable, and otherwise for the real user's.
 	if proxy := l.login.User(); l.login.RealUser() != "" && proxy != l.env[envProxyUser] {
-		l.logf("warning: the job of %s does not get the tokens in %s; if they are that user's, set %s=%[1]s", proxy, envTokenFile, envProxyUser)
+		l.logf("warning: the job of %s does not get the tokens in %s; if they are that user's, set %s=%[1]s", proxy, credentials.EnvTokenFile, envProxyUser)
 		return set, nil
 	}
 	if err == nil {
 		set, err = credentials.Parse(data)
 	}
 	if err != nil {
-		return set, fmt.Errorf("%s names no token file: %w; correct or unset it", envTokenFile, err)
+		return set, fmt.Errorf("%s names no token file: %w; correct or unset it", credentials.EnvTokenFile, err)
 	}
 	return set, nil
 }

@@ -21,7 +21,7 @@ func TestAProxyUserDoesNotGetTheRealUsersTokenFile(t *testing.T) {
 		who, err := login.New(login.Options{User: "ann", ProxyUser: c.proxy})
 		yarntest.Must(t, err)
 		warnings := 0
-		l := &Launcher{login: who, env: spark.Env{envTokenFile: file, "HADOOP_PROXY_USER": c.inEnv}, log: func(string) { warnings++ }}
+		l := &Launcher{login: who, env: spark.Env{credentials.EnvTokenFile: file, "HADOOP_PROXY_USER": c.inEnv}, log: func(string) { warnings++ }}
 		if set, err := l.tokenFile(); len(set.Secrets) != c.want || warnings != 1-c.want || err != nil {
 			t.Errorf("%+v: got %d secrets, %d warnings, %v", c, len(set.Secrets), warnings, err)
 		}

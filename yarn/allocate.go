@@ -3,6 +3,9 @@ package yarn
 // AnyHost is the location of the Ask that carries a priority's real demand.
 const AnyHost = "*"
 
+// DefaultRack is the rack of every host that has no other.
+const DefaultRack = "/default-rack"
+
 // Ask is one row of the ResourceManager's table of demand. It replaces the row
 // with the same Priority and Location; a Count of 0 cancels it.
 type Ask struct {

@@ -22,11 +22,8 @@ import (
 // Flag is the first argument of an agent. The ApplicationMaster's address and the executor's id follow.
 const Flag = "--worker"
 
-const (
-	envTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
-	// dialTries outlast the rush when a large job's agents all call at once.
-	dialTries = 4
-)
+// dialTries outlast the rush when a large job's agents all call at once.
+const dialTries = 4
 
 var stopSignals = []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
 
@@ -116,7 +113,7 @@ func (a *agent) send(report *controlpb.Report) {
 
 // takeKey leaves the command a token file without the key.
 func takeKey() (control.Key, error) {
-	file := os.Getenv(envTokenFile)
+	file := os.Getenv(credentials.EnvTokenFile)
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return control.Key{}, err
@@ -133,11 +130,11 @@ func takeKey() (control.Key, error) {
 	delete(tokens.Secrets, control.WorkerSecretAlias)
 	rest := tokens.Marshal()
 	if len(rest) == 0 {
-		return key, os.Unsetenv(envTokenFile)
+		return key, os.Unsetenv(credentials.EnvTokenFile)
 	}
 	dir, err := os.Getwd()
 	file = dir + "/__bobbin_tokens__"
-	return key, errors.Join(err, os.WriteFile(file, rest, 0o600), os.Setenv(envTokenFile, file))
+	return key, errors.Join(err, os.WriteFile(file, rest, 0o600), os.Setenv(credentials.EnvTokenFile, file))
 }
 
 // reservePort binds a free port without listening, so that a peer that calls too early is refused and tries again.

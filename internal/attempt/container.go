@@ -21,8 +21,6 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-const envTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
-
 // Main runs an attempt as this process, and returns its exit code. run fails if
 // the attempt could not even begin, in which case the ResourceManager has not been told.
 func Main(program string, run func(context.Context) (am.Result, error)) int {
@@ -56,7 +54,7 @@ func Open(env map[string]string, logDir string) (*Attempt, error) {
 	}
 	a.Log.Info("starting", zap.Stringer("attempt", a.ID), zap.String("version", version.Current()))
 
-	data, err := os.ReadFile(env[envTokenFile])
+	data, err := os.ReadFile(env[credentials.EnvTokenFile])
 	if err == nil {
 		a.tokens, err = credentials.Parse(data)
 	}
@@ -68,7 +66,7 @@ func Open(env map[string]string, logDir string) (*Attempt, error) {
 		return nil, errors.New("this container has no token for the ResourceManager, so it is not an ApplicationMaster's")
 	}
 	// The file lies in the folder that a driver works in.
-	if err := os.Remove(env[envTokenFile]); err != nil {
+	if err := os.Remove(env[credentials.EnvTokenFile]); err != nil {
 		a.Log.Warn("the container's token file stays", zap.Error(err))
 	}
 	return a, nil
@@ -96,10 +94,10 @@ func (a *Attempt) LocalDriver(build func(privateDir string) (am.Subprocess, erro
 	if err == nil {
 		driver, err = build(privateDir)
 	}
-	driver.Env = slices.DeleteFunc(driver.Env, func(pair string) bool { return strings.HasPrefix(pair, envTokenFile+"=") })
+	driver.Env = slices.DeleteFunc(driver.Env, func(pair string) bool { return strings.HasPrefix(pair, credentials.EnvTokenFile+"=") })
 	if tokens := a.SharedCredentials().Marshal(); err == nil && len(tokens) > 0 {
 		file := filepath.Join(privateDir, "tokens")
-		driver.Env = append(driver.Env, envTokenFile+"="+file)
+		driver.Env = append(driver.Env, credentials.EnvTokenFile+"="+file)
 		err = os.WriteFile(file, tokens, 0o600)
 	}
 	driver.Stdout, driver.Stderr, driver.Err = os.Stdout, os.Stderr, err

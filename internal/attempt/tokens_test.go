@@ -27,7 +27,7 @@ func TestAttemptKeepsItsOwnTokensAndTakesUpRenewedOnes(t *testing.T) {
 		},
 		Secrets: map[string][]byte{control.SecretAlias: control.NewKey().Bytes()},
 	}.Marshal(), 0o600))
-	a, err := Open(map[string]string{"CONTAINER_ID": "container_1_0001_01_000001", envTokenFile: file}, dir)
+	a, err := Open(map[string]string{"CONTAINER_ID": "container_1_0001_01_000001", credentials.EnvTokenFile: file}, dir)
 	yarntest.Must(t, err)
 	if _, err := os.Stat(file); err == nil {
 		t.Error("the token file is left for the driver to read")

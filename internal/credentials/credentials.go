@@ -10,6 +10,9 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
+// EnvTokenFile is the variable that names a process's token file.
+const EnvTokenFile = "HADOOP_TOKEN_FILE_LOCATION"
+
 // The kinds of token by which an ApplicationMaster proves itself to YARN.
 const (
 	KindAM   = "YARN_AM_RM_TOKEN"

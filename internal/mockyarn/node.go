@@ -12,10 +12,7 @@ import (
 	"github.com/bobbin/bobbin/yarn"
 )
 
-const (
-	defaultHost = "localhost"
-	defaultRack = "/default-rack"
-)
+const defaultHost = "localhost"
 
 // Node describes a NodeManager. The zero value is like that of the real test cluster.
 type Node struct {
@@ -57,7 +54,7 @@ func (c *Cluster) startNodes() error {
 		specs = []Node{{}}
 	}
 	for i, spec := range specs {
-		spec.Host, spec.Rack = cmp.Or(spec.Host, defaultHost), cmp.Or(spec.Rack, defaultRack)
+		spec.Host, spec.Rack = cmp.Or(spec.Host, defaultHost), cmp.Or(spec.Rack, yarn.DefaultRack)
 		spec.Capacity.MemoryMB, spec.Capacity.VCores = cmp.Or(spec.Capacity.MemoryMB, 16384), cmp.Or(spec.Capacity.VCores, 8)
 		listener, err := listen(spec.Host)
 		if err != nil {

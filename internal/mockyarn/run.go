@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/exitcode"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -63,9 +64,9 @@ func (c *Cluster) newRun(k *container) *run {
 		"CONTAINER_ID": k.ID.String(), "NM_HOST": k.Node.Host, "NM_PORT": strconv.Itoa(k.Node.Port), "NM_HTTP_PORT": c.webPort(),
 		"LOCAL_DIRS": r.appDir, "LOCAL_USER_DIRS": r.userDir + "/", "LOG_DIRS": r.logDir, "PWD": r.workDir,
 		"USER": user, "LOGNAME": user, "HOME": "/home/", "MALLOC_ARENA_MAX": "",
-		"HADOOP_TOKEN_FILE_LOCATION": filepath.Join(r.workDir, tokenFileName),
-		"PRELAUNCH_OUT":              filepath.Join(r.logDir, "prelaunch.out"),
-		"PRELAUNCH_ERR":              filepath.Join(r.logDir, "prelaunch.err"),
+		credentials.EnvTokenFile: filepath.Join(r.workDir, tokenFileName),
+		"PRELAUNCH_OUT":          filepath.Join(r.logDir, "prelaunch.out"),
+		"PRELAUNCH_ERR":          filepath.Join(r.logDir, "prelaunch.err"),
 	}
 	return r
 }

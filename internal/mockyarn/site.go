@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/site"
+	"github.com/bobbin/bobbin/yarn"
 )
 
 const rmPrefix = "yarn.resourcemanager."
@@ -32,7 +33,7 @@ func (c *Cluster) writeSite() error {
 	}
 	settings := c.addressSettings()
 	settings["fs.defaultFS"] = "file:///"
-	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.Rack != defaultRack }) {
+	if slices.ContainsFunc(c.nodes, func(n *node) bool { return n.Rack != yarn.DefaultRack }) {
 		table := filepath.Join(c.ConfDir(), "racks.txt")
 		settings["net.topology.node.switch.mapping.impl"] = "org.apache.hadoop.net.TableMapping"
 		settings["net.topology.table.file.name"] = table

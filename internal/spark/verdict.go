@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/bobbin/bobbin/am"
+	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/spark/verdict"
 )
 
@@ -33,7 +34,7 @@ func (c *Container) secrets() verdict.Secrets {
 		maps.Copy(named, *live)
 	}
 	// These have the word in their names, and hold no secret.
-	delete(named, "HADOOP_TOKEN_FILE_LOCATION")
+	delete(named, credentials.EnvTokenFile)
 	delete(named, "spark.redaction.regex")
 	// The submitter puts these into the site, from its own environment.
 	for _, key := range []string{"fs.s3a.access.key", "fs.s3a.secret.key", "fs.s3a.session.token"} {

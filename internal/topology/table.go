@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+
+	"github.com/bobbin/bobbin/yarn"
 )
 
 const maxTableBytes = 64 << 20
@@ -29,7 +31,7 @@ func (t *table) racks(_ context.Context, addresses []string) ([]string, error) {
 	byAddress := *t.byAddress.Load()
 	racks := make([]string, len(addresses))
 	for i, address := range addresses {
-		racks[i] = cmp.Or(byAddress[address], DefaultRack)
+		racks[i] = cmp.Or(byAddress[address], yarn.DefaultRack)
 	}
 	return racks, nil
 }

@@ -16,10 +16,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-)
 
-// DefaultRack is the rack of every host that has no other.
-const DefaultRack = "/default-rack"
+	"github.com/bobbin/bobbin/yarn"
+)
 
 const (
 	defaultBatch    = 100 // as net.topology.script.number.args
@@ -30,7 +29,7 @@ const (
 	restAfterTrouble = time.Minute
 )
 
-// Options names the site's mapping. With neither Script nor TableFile, every host is in DefaultRack.
+// Options names the site's mapping. With neither Script nor TableFile, every host is in yarn.DefaultRack.
 type Options struct {
 	// Script is net.topology.script.file.name: a program that is given addresses and prints a rack for each.
 	Script string
@@ -78,12 +77,12 @@ func New(options Options) *Resolver {
 }
 
 // Racks returns a rack for every host, even with an error, which is for the log.
-// Hosts that could not be mapped are in DefaultRack for now; a call that comes
+// Hosts that could not be mapped are in yarn.DefaultRack for now; a call that comes
 // a minute or more after the trouble tries them again.
 func (r *Resolver) Racks(ctx context.Context, hosts []string) (map[string]string, error) {
 	err := r.learn(ctx, hosts)
 	if err != nil {
-		err = fmt.Errorf("using %s for new hosts: %w", DefaultRack, err)
+		err = fmt.Errorf("using %s for new hosts: %w", yarn.DefaultRack, err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,7 +90,7 @@ func (r *Resolver) Racks(ctx context.Context, hosts []string) (map[string]string
 	for _, host := range hosts {
 		rack, ok := r.racks[host]
 		if !ok {
-			rack = DefaultRack
+			rack = yarn.DefaultRack
 		}
 		racks[host] = rack
 	}

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/bobbin/bobbin/yarn"
 )
 
 var zone = map[string][]string{
@@ -78,7 +80,7 @@ func TestNoMappingLooksNothingUp(t *testing.T) {
 		t.Error("a name was looked up")
 		return nil, nil
 	}
-	expect(t, r, map[string]string{"a": DefaultRack, "b": DefaultRack}, "")
+	expect(t, r, map[string]string{"a": yarn.DefaultRack, "b": yarn.DefaultRack}, "")
 }
 
 func TestScriptRunsInBatchesAndOnlyForNewHosts(t *testing.T) {
@@ -117,17 +119,17 @@ func TestScriptTrouble(t *testing.T) {
 		`yes /r | head -c 100000`:           "printed more than 2048 bytes",
 	} {
 		file, _ := writeScript(t, body)
-		expect(t, newResolver(Options{Script: file}), map[string]string{"a": DefaultRack, "b": DefaultRack}, wantErr)
+		expect(t, newResolver(Options{Script: file}), map[string]string{"a": yarn.DefaultRack, "b": yarn.DefaultRack}, wantErr)
 	}
 	missing := newResolver(Options{Script: filepath.Join(t.TempDir(), "missing")})
-	expect(t, missing, map[string]string{"a": DefaultRack}, "no such file or directory; check net.topology.script.file.name")
+	expect(t, missing, map[string]string{"a": yarn.DefaultRack}, "no such file or directory; check net.topology.script.file.name")
 }
 
 func TestHangsAreCutShort(t *testing.T) {
 	file, _ := writeScript(t, "exec sleep 600")
 	r := newResolver(Options{Script: file})
 	r.timeout = 50 * time.Millisecond
-	expect(t, r, map[string]string{"a": DefaultRack}, "no answer within 50ms")
+	expect(t, r, map[string]string{"a": yarn.DefaultRack}, "no answer within 50ms")
 
 	r = New(Options{Script: file})
 	r.timeout = time.Millisecond
@@ -135,7 +137,7 @@ func TestHangsAreCutShort(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	expect(t, r, map[string]string{"a": DefaultRack}, "look up the hosts' addresses: no answer within 1ms")
+	expect(t, r, map[string]string{"a": yarn.DefaultRack}, "look up the hosts' addresses: no answer within 1ms")
 }
 
 func TestScriptMayLeaveAChildBehind(t *testing.T) {
@@ -150,10 +152,10 @@ func TestTroubleKeepsEarlierAnswersAndIsRetriedLater(t *testing.T) {
 	now := time.Unix(0, 0)
 	r.now = func() time.Time { return now }
 
-	expect(t, r, map[string]string{"a": "/rack1", "b": DefaultRack}, "exit status 1")
+	expect(t, r, map[string]string{"a": "/rack1", "b": yarn.DefaultRack}, "exit status 1")
 	write(t, file+".mended", "")
 	expect(t, r, map[string]string{"a": "/rack1"}, "")
-	expect(t, r, map[string]string{"b": DefaultRack}, "exit status 1")
+	expect(t, r, map[string]string{"b": yarn.DefaultRack}, "exit status 1")
 	if len(runs()) != 2 {
 		t.Errorf("the script ran again at once: %q", runs())
 	}
@@ -166,7 +168,7 @@ func TestACancelledCallDoesNotHoldUpTheNext(t *testing.T) {
 	r := newResolver(Options{Script: file})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if racks, err := r.Racks(ctx, []string{"a"}); racks["a"] != DefaultRack || !errors.Is(err, context.Canceled) {
+	if racks, err := r.Racks(ctx, []string{"a"}); racks["a"] != yarn.DefaultRack || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, %v; want the default rack and a cancellation", racks, err)
 	}
 	expect(t, r, map[string]string{"a": "/rack1"}, "")
@@ -185,14 +187,14 @@ func TestTable(t *testing.T) {
 		"unresolved /rack9",
 	}, "\n"))
 	r := newResolver(Options{TableFile: file, Script: "unused"})
-	expect(t, r, map[string]string{"a": "/rack1", "b": DefaultRack, "c": DefaultRack, "dual": DefaultRack}, "")
+	expect(t, r, map[string]string{"a": "/rack1", "b": yarn.DefaultRack, "c": yarn.DefaultRack, "dual": yarn.DefaultRack}, "")
 	write(t, file, "")
 	expect(t, r, map[string]string{"unresolved": "/rack9"}, "")
 }
 
 func TestTableTrouble(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "table")
-	want := map[string]string{"a": DefaultRack}
+	want := map[string]string{"a": yarn.DefaultRack}
 	expect(t, newResolver(Options{TableFile: file}), want, "no such file or directory; check net.topology.table.file.name")
 	if err := syscall.Mkfifo(file, 0o600); err != nil {
 		t.Fatal(err)

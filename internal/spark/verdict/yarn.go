@@ -50,7 +50,6 @@ func lastErrorLines(report string) string {
 var (
 	masterExit = regexp.MustCompile(`(?s)Application (application_\d+_\d+) failed (\d+) times.*? due to AM Container for \S+ exited with +exitCode: (-?\d+)` +
 		`\s*(?:Failing this attempt\.\s*Diagnostics: )?(.*?)(?:For more detailed output, check.*|\. Failing the application\.\s*)?$`)
-	memoryUse  = regexp.MustCompile(`([\d.]+ ?[KMGTPE]?B) of ([\d.]+ ?[KMGTPE]?B) (physical|virtual) memory used`)
 	anyStamp   = regexp.MustCompile(stamp)
 	unpackedAs = regexp.MustCompile(`/\d+_tmp/(?:tmp_)?([^/'\s]+)`)
 )
@@ -96,10 +95,8 @@ func overMemory(kind, detail string) string {
 		who, fix = "The driver's", "Raise spark.driver.memoryOverhead"
 	}
 	text := fmt.Sprintf("%s container was killed for using too much %s memory", who, kind)
-	for _, use := range memoryUse.FindAllStringSubmatch(detail, 2) {
-		if use[3] == kind {
-			text += fmt.Sprintf(": %s, with a limit of %s", use[1], use[2])
-		}
+	if used, limit, ok := yarn.MemoryUse(detail, kind); ok {
+		text += fmt.Sprintf(": %s, with a limit of %s", used, limit)
 	}
 	if kind == "virtual" {
 		fix += ", or have yarn.nodemanager.vmem-check-enabled turned off"
