@@ -105,6 +105,15 @@ func (a *Allocator) Kill(executor int) {
 	}
 }
 
+// Gone ends an executor on other evidence than the ResourceManager's, which after a restart never
+// hears of a node that was lost meanwhile. The container is released, in case its node comes back.
+func (a *Allocator) Gone(now time.Time, status yarn.ContainerStatus) {
+	if a.byContainer[status.ID] != nil {
+		a.complete(now, status)
+		a.released.add(status.ID)
+	}
+}
+
 // WhyLost looks up how an executor ended.
 func (a *Allocator) WhyLost(executor int) (Ending, LossState) {
 	if a.executors[executor] != nil {

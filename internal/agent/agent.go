@@ -12,7 +12,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/bobbin/bobbin/internal/attempt"
+	"github.com/bobbin/bobbin/internal/childproc"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/credentials"
 	"github.com/bobbin/bobbin/internal/exitcode"
@@ -53,7 +53,7 @@ func run(args []string) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := attempt.LeaveNoOrphans(); err != nil {
+	if err := childproc.LeaveNoOrphans(); err != nil {
 		fmt.Fprintf(os.Stderr, "bobbin: warning: the command may outlive a killed agent: %v\n", err)
 	}
 	key, err := takeKey()

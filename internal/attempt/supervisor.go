@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bobbin/bobbin/internal/anyjob"
+	"github.com/bobbin/bobbin/internal/childproc"
 	"github.com/bobbin/bobbin/internal/control"
 	"github.com/bobbin/bobbin/internal/runkey"
 	"github.com/bobbin/bobbin/internal/staging"
@@ -44,7 +45,7 @@ type supervisor struct {
 // supervise must be followed by finish.
 func (a *Attempt) supervise(ctx context.Context) *supervisor {
 	s := &supervisor{Attempt: a, Supervision: a.job.Supervision, monitor: newMonitor(), awaitFollower: func() {}}
-	if err := LeaveNoOrphans(); err != nil {
+	if err := childproc.LeaveNoOrphans(); err != nil {
 		a.Log.Warn("the driver may outlive this process", zap.Error(err))
 	}
 	terminated := ctx.Done()

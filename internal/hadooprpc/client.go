@@ -63,16 +63,20 @@ type Client struct {
 func NewClient(options Options) *Client {
 	options.Addresses = slices.Clone(options.Addresses)
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
-	clientID := make([]byte, 16)
-	rand.Read(clientID)
 	dialer := net.Dialer{Timeout: connectTimeout}
 	c := &Client{
 		options: options,
-		pool:    pool{protocol: options.Protocol, clientID: clientID, auth: options.Auth, dial: dialer.DialContext},
+		pool:    pool{protocol: options.Protocol, clientID: newClientID(), auth: options.Auth, dial: dialer.DialContext},
 		turns:   make(chan struct{}, maxCallsInFlight),
 	}
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	return c
+}
+
+func newClientID() []byte {
+	id := make([]byte, 16)
+	rand.Read(id)
+	return id
 }
 
 // SetAuth has later calls log in anew. Servers check a token only then.

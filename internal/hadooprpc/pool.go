@@ -30,7 +30,6 @@ type pool struct {
 
 type pooledConn struct {
 	*conn
-	address    string
 	generation int
 	expiry     *time.Timer
 }
@@ -54,7 +53,7 @@ func (p *pool) get(ctx context.Context, address string) (*pooledConn, error) {
 		c.close()
 		return nil, err
 	}
-	return &pooledConn{conn: c, address: address, generation: generation}, nil
+	return &pooledConn{conn: c, generation: generation}, nil
 }
 
 func (p *pool) put(c *pooledConn) {

@@ -3,7 +3,6 @@ package hadooprpc
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"net"
 
@@ -15,9 +14,7 @@ import (
 // dropped, and its calls protected. It reads only replies whose lengths add up,
 // and a fatal one comes as a *RemoteError. After an error the caller closes socket.
 func Tunnel(ctx context.Context, socket net.Conn, address, protocol string, auth Auth) (net.Conn, error) {
-	clientID := make([]byte, 16)
-	rand.Read(clientID)
-	c := newConn(socket, address, protocol, clientID)
+	c := newConn(socket, address, protocol, newClientID())
 	if err := c.open(ctx, auth); err != nil {
 		return nil, err
 	}

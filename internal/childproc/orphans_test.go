@@ -1,4 +1,4 @@
-package attempt
+package childproc
 
 import (
 	"bufio"
