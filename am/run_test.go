@@ -204,6 +204,17 @@ func TestDriverThatAsksAndNeverListensIsStopped(t *testing.T) {
 	l.workers.Wait() // one report is enough
 }
 
+func TestCallerSeesTheDriversCredentials(t *testing.T) {
+	var seen []string
+	j := startJob(t, startMock(t, 1), 0, func(o *Options) {
+		o.OnCredentials = func(credentials []byte) { seen = append(seen, string(credentials)) }
+	}).attach()
+	j.say(handoff.Credentials{Data: []byte("renewed")})
+	j.say(handoff.ExecutorJoined{})
+	j.await(func(s Summary) bool { return s.Joined == 1 })
+	wantEqual(t, seen, []string{"", "renewed"}) // its Ready had none
+}
+
 func TestMonitorSignalsOnlyChanges(t *testing.T) {
 	m := NewMonitor()
 	changed := m.Changed()
