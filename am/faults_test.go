@@ -45,17 +45,26 @@ func TestAskingNodesBearsALostReplyAndFindsWhatIsGone(t *testing.T) {
 	wantEqual(t, []any{len(gone), gone[0].ID, gone[0].ExitStatus}, []any{1, unknown.ID, yarn.ExitAborted})
 }
 
-// flooder is a driver that says message(0), message(1)... until it is stopped, and reads nothing.
+// flooder is a driver that says message(0), message(1)... until it is stopped, and meanwhile reads nothing.
 type flooder struct {
-	first   []handoff.Message
+	// ready, if set, is said first, and the flood begins at its Resume.
+	ready   handoff.Message
 	message func(int) handoff.Message
 	// onStop runs while the attempt still holds all that it was told.
 	onStop func()
 }
 
 func (f flooder) run(ctx context.Context, link driverlink.Link) driverGone {
-	for _, message := range f.first {
-		link.Deliver(message)
+	if f.ready != nil {
+		link.Deliver(f.ready)
+		// The flood must not overtake the plan, or the limit on early requests would end it.
+		for resumed := false; !resumed && ctx.Err() == nil; {
+			select {
+			case answer := <-link.Outbox:
+				_, resumed = answer.(handoff.Resume)
+			case <-ctx.Done():
+			}
+		}
 	}
 	for i := 0; len(link.Stops) == 0 && ctx.Err() == nil; i++ {
 		link.Deliver(f.message(i))
@@ -73,7 +82,7 @@ func liveHeap() int {
 
 // It is not parallel, since it weighs the whole heap.
 func TestFloodsThatWouldFillMemoryEndTheJob(t *testing.T) {
-	ready := []handoff.Message{handoff.Ready{Host: "localhost", Port: 1}}
+	ready := handoff.Ready{Host: "localhost", Port: 1}
 	for name, test := range map[string]struct {
 		flooder
 		cause string
@@ -81,21 +90,21 @@ func TestFloodsThatWouldFillMemoryEndTheJob(t *testing.T) {
 		"large requests before ready": {flooder{message: func(int) handoff.Message {
 			return handoff.Credentials{Data: make([]byte, 1<<20)}
 		}}, "before it was ready"},
-		"ever new profiles": {flooder{first: ready, message: func(i int) handoff.Message {
+		"ever new profiles": {flooder{ready: ready, message: func(i int) handoff.Message {
 			want := handoff.Want{}
 			for j := range 100 {
 				want.Profiles = append(want.Profiles, handoff.Profile{ID: 100*i + j})
 			}
 			return want
 		}}, "more profiles and hosts"},
-		"ever new hosts": {flooder{first: ready, message: func(i int) handoff.Message {
+		"ever new hosts": {flooder{ready: ready, message: func(i int) handoff.Message {
 			hosts := map[string]int{}
 			for j := range 1000 {
 				hosts[fmt.Sprint("host-", i, "-", j)] = 1
 			}
 			return handoff.Want{Profiles: []handoff.Profile{{HostTasks: hosts}}}
 		}}, "more profiles and hosts"},
-		"questions with long answers": {flooder{first: ready, message: func(int) handoff.Message {
+		"questions with long answers": {flooder{ready: ready, message: func(int) handoff.Message {
 			return handoff.WhyLost{Executor: 1}
 		}}, "stopped reading"},
 	} {
@@ -124,7 +133,7 @@ func TestFloodsThatWouldFillMemoryEndTheJob(t *testing.T) {
 func TestHeartbeatsGoOnThroughAFlood(t *testing.T) {
 	j := startJob(t, startMock(t, 1), 2, func(o *Options) {
 		o.Driver = flooder{
-			first:   []handoff.Message{handoff.Ready{Host: "localhost", Port: 1}},
+			ready:   handoff.Ready{Host: "localhost", Port: 1},
 			message: func(int) handoff.Message { return handoff.ExecutorJoined{} },
 			onStop:  func() {},
 		}
