@@ -29,7 +29,7 @@ installed() { # installed PREREQUISITE
     spark-java) installed java && [[ $(java_property java.specification.version) =~ ^(17|21)$ ]] ;;
     pip) python3 -m pip --version ;;
     venv) python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' ;;
-    kerberos) (PATH=$PATH:/usr/sbin && hash krb5kdc kdb5_util kadmin.local kinit) || [[ -e $cache/krb5/.complete ]] || command -v micromamba ;;
+    kerberos) PATH=$PATH:/usr/sbin hash krb5kdc kdb5_util kadmin.local kinit || [[ -e $cache/krb5/.complete ]] || command -v micromamba ;;
     cc) command -v "${CC:-gcc}" || command -v clang ;;
     *) command -v "$1" ;;
   esac &>/dev/null
