@@ -44,6 +44,9 @@ func hdfsFixture(t *testing.T) *fixture {
 		must(t, err)
 		client, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{f.root.url.Host}, User: user})
 		must(t, err)
+		if mode&os.ModeSticky != 0 {
+			mode = mode.Perm() | 0o1000 // the library sends Go's bits as they are
+		}
 		return errors.Join(client.Chmod(name, mode), client.Close())
 	}
 	return f
