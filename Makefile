@@ -29,7 +29,7 @@ sources := find . \( -path ./bin -o -path ./build -o -name .git -o -name .venv \
 shell_scripts = $(shell $(sources) -exec awk 'FNR == 1 && /^.!.*[\/ ](ba)?sh$$/ { print FILENAME } { nextfile }' {} +)
 # $(call packages_with,PATTERN) lists the folders of the test files that match.
 packages_with = $(sort $(dir $(shell $(sources) -name '*_test.go' ! -path '*/testdata/*' -exec grep -lE '$1' {} +)))
-integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration),$(error no package has integration tests))
+integration_packages = $(or $(call packages_with,^//go:build.*[^!]integration|yarntest[.]OnEach),$(error no package has integration tests))
 go_test_integration = go test -tags integration -count=1 -p 1 -timeout 25m
 
 # What `make test` leaves to `make test-long`, to stay within half an hour on two cores: the tests that train,
