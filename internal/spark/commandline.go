@@ -43,7 +43,7 @@ type CommandLine struct {
 var (
 	ownFlags    = map[string]string{"--key": keyRunKey, "--start-timeout": keyStartTimeout}
 	ownSwitches = map[string]string{
-		"--kill-on-exit": keyKillOnExit, "--short-job": "spark.bobbin.shortJob", "--timings": "spark.bobbin.timings",
+		"--kill-on-exit": keyKillOnExit, "--short-job": keyShortJob, "--timings": "spark.bobbin.timings",
 	}
 )
 
