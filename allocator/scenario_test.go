@@ -3,11 +3,8 @@ package allocator_test
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,10 +13,9 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/allocator"
+	"github.com/bobbin/bobbin/internal/scenariotest"
 	"github.com/bobbin/bobbin/yarn"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 // TestScenarios runs the scripts in testdata. "== title" starts a scenario with a
 // new allocator, "#" a comment and "> " a command; other lines are expected output.
@@ -32,33 +28,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	reply ITEM...           c1@HOST[/PRIORITY] grants, c1=STATUS completes; draining usable nodes diagnostics
 //	launched ID...          launch-failed ID CAUSE      grant-void ID      kill ID...
 //	why ID      counts      failure
-func TestScenarios(t *testing.T) {
-	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
-		t.Fatal("no scenarios in testdata")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			got := play(t, string(want))
-			if *update {
-				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-				return
-			}
-			gotLines, wantLines := strings.Split(got, "\n"), strings.Split(string(want), "\n")
-			for i := range min(len(gotLines), len(wantLines)) {
-				if gotLines[i] != wantLines[i] {
-					t.Fatalf("%s:%d:\n got: %s\nwant: %s\nrun with -update and read the diff", file, i+1, gotLines[i], wantLines[i])
-				}
-			}
-		})
-	}
-}
+func TestScenarios(t *testing.T) { scenariotest.Run(t, play) }
 
 // scenario is one allocator driven by text.
 type scenario struct {

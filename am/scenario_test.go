@@ -3,10 +3,7 @@ package am
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,11 +13,10 @@ import (
 	"github.com/bobbin/bobbin/allocator"
 	"github.com/bobbin/bobbin/internal/driverlink"
 	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/scenariotest"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 // TestScenarios runs the scripts in testdata. "== title" starts a scenario with a new
 // machine, "#" a comment and "> " a command; other lines are the actions that follow.
@@ -38,33 +34,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	            answered [c1...] (the containers that are gone)    kept    concluded    reported [state=]
 //
 // An answer with error=TEXT is a failure. The texts "forgotten", "gone" and "unknown" stand for rmclient's errors.
-func TestScenarios(t *testing.T) {
-	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
-		t.Fatal("no scenarios in testdata")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			got := play(t, string(want))
-			if *update {
-				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-				return
-			}
-			gotLines, wantLines := strings.Split(got+"(end)", "\n"), strings.Split(string(want)+"(end)", "\n")
-			for i := range min(len(gotLines), len(wantLines)) {
-				if gotLines[i] != wantLines[i] {
-					t.Fatalf("%s:%d:\n got: %s\nwant: %s\nrun with -update and read the diff", file, i+1, gotLines[i], wantLines[i])
-				}
-			}
-		})
-	}
-}
+func TestScenarios(t *testing.T) { scenariotest.Run(t, play) }
 
 // scenario is one machine driven by text.
 type scenario struct {

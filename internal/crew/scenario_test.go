@@ -1,10 +1,7 @@
 package crew
 
 import (
-	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,10 +9,9 @@ import (
 	"time"
 
 	"github.com/bobbin/bobbin/internal/handoff"
+	"github.com/bobbin/bobbin/internal/scenariotest"
 	"github.com/bobbin/bobbin/jobfile"
 )
-
-var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 // TestScenarios runs the scripts in testdata. "== title" starts a scenario, "#" a
 // comment and "> " a command; other lines are expected output. Executor N is on host hN, with port 100N.
@@ -24,35 +20,19 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	launch PROFILE N...   hello N...   place PROFILE N... (both)   started N...   disconnect N
 //	exit N CODE [interrupted]          yarn N STATUS                scale ROLE COUNT         env N
 //	ready   want PROFILE COUNT   kill N   why N   stopping   outcome CODE   away   gone CODE
-func TestScenarios(t *testing.T) {
-	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
-		t.Fatal("no scenarios in testdata")
+func TestScenarios(t *testing.T) { scenariotest.Run(t, play) }
+
+func play(t *testing.T, script string) string {
+	s := &scenario{T: t}
+	for line := range strings.Lines(script) {
+		if command, ok := strings.CutPrefix(line, "> "); ok {
+			s.out.WriteString(line)
+			s.play(strings.Fields(command))
+		} else if strings.ContainsAny(line[:1], "=#\n") {
+			s.out.WriteString(line)
+		}
 	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			s := &scenario{T: t}
-			for line := range strings.Lines(string(want)) {
-				if command, ok := strings.CutPrefix(line, "> "); ok {
-					s.out.WriteString(line)
-					s.play(strings.Fields(command))
-				} else if strings.ContainsAny(line[:1], "=#\n") {
-					s.out.WriteString(line)
-				}
-			}
-			if got := s.out.String(); *update {
-				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			} else if got != string(want) {
-				t.Errorf("the output differs; run with -update and read the diff:\n%s", got)
-			}
-		})
-	}
+	return s.out.String()
 }
 
 type scenario struct {
