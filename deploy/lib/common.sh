@@ -30,6 +30,7 @@ installed() { # installed PREREQUISITE
     pip) python3 -m pip --version ;;
     venv) python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' ;;
     krb5) PATH=$PATH:/usr/sbin hash krb5kdc kdb5_util kadmin.local kinit ;;
+    ip | nft) PATH=$PATH:/usr/sbin command -v "$1" ;;
     cc) command -v "${CC:-gcc}" || command -v clang ;;
     *) command -v "$1" ;;
   esac &>/dev/null
@@ -37,7 +38,7 @@ installed() { # installed PREREQUISITE
 
 # fetchable PREREQUISITE is true for what lib/debian.sh has fetched, or can.
 fetchable() {
-  [[ $1 =~ ^(cc|chromium|curl|krb5|mvn)$ ]] && { [[ -e $cache/$1/.complete ]] || installed apt-get; }
+  [[ $1 =~ ^(cc|chromium|curl|krb5|mvn|nft)$ ]] && { [[ -e $cache/$1/.complete ]] || installed apt-get; }
 }
 
 advice() { # advice PREREQUISITE
@@ -53,7 +54,9 @@ advice() { # advice PREREQUISITE
     chromium | curl) echo "$1 $no_apt" ;;
     krb5) echo "MIT Kerberos, with its KDC, $no_apt" ;;
     mvn) echo "Maven, which downloads Hadoop, $no_apt" ;;
-    setsid) echo 'setsid is missing; the cluster runs on Linux only, where util-linux has it' ;;
+    nft) echo "nftables $no_apt" ;;
+    ip) echo 'ip is missing; apt install iproute2' ;;
+    setsid | unshare) echo "$1 is missing; the cluster runs on Linux only, where util-linux has it" ;;
     *) echo "$1 is missing; apt install $1" ;;
   esac
 }

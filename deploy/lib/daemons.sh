@@ -7,7 +7,7 @@ ready_seconds=240
 grace_seconds=20
 
 # hadoop CLASS ARG... runs one of Hadoop's short-lived tools.
-hadoop() { "${java[@]}" -XX:TieredStopAtLevel=1 -cp "$classpath" "$@"; }
+hadoop() { "${on_gateway[@]}" "${java[@]}" -XX:TieredStopAtLevel=1 -cp "$classpath" "$@"; }
 
 # die_of LOG WHAT quotes the last error in that log, which a CI run may not keep.
 die_of() {
@@ -38,8 +38,8 @@ start() ( # start NAME; a subshell, so that its exports reach this daemon only
     datanode) command+=(org.apache.hadoop.hdfs.server.datanode.DataNode) ;;
     dn?)
       n=$((${1#dn} - 1))
-      command+=("-Dcluster.node=$1" org.apache.hadoop.hdfs.server.datanode.DataNode "-Ddfs.datanode.address=localhost:$((port + 10 + 2 * n))"
-        "-Ddfs.datanode.ipc.address=localhost:$((port + 11 + 2 * n))" "-Ddfs.datanode.http.address=$(datanode_web "$1")")
+      command+=("-Dcluster.node=$1" org.apache.hadoop.hdfs.server.datanode.DataNode "-Ddfs.datanode.address=$worker:$((port + 10 + 2 * n))"
+        "-Ddfs.datanode.ipc.address=$worker:$((port + 11 + 2 * n))" "-Ddfs.datanode.http.address=$(datanode_web "$1")")
       ;;
     rm) command+=(org.apache.hadoop.yarn.server.resourcemanager.ResourceManager) ;;
     rm?) command+=(org.apache.hadoop.yarn.server.resourcemanager.ResourceManager "-Dyarn.resourcemanager.ha.id=$1") ;;
@@ -50,6 +50,7 @@ start() ( # start NAME; a subshell, so that its exports reach this daemon only
         "-Dcluster.web=$((port + 60 + n))" org.apache.hadoop.yarn.server.nodemanager.NodeManager)
       ;;
   esac
+  if with hosts; then command=("$dir/hosts/$(host_of "$1")" "${command[@]}"); fi
   # An interrupt between the next two lines would leave a daemon that nobody knows of.
   trap : INT TERM HUP
   setsid "${command[@]}" </dev/null >>"$dir/logs/$1.log" 2>&1 &
@@ -98,6 +99,7 @@ down() {
   # A second Ctrl-C must not leave half a cluster.
   trap '' INT TERM HUP
   for name in "${stop_order[@]}"; do stop "$name" TERM; done
+  if [[ -d $dir/hosts ]]; then PATH=$PATH:/usr/sbin remove_hosts; fi
   trap - INT TERM HUP
 }
 
@@ -121,7 +123,7 @@ shows() { # shows URL PATTERN
   local curl=(curl -fs -m 10 --noproxy '*')
   if with spnego; then curl=(env "KRB5CCNAME=$admin_tickets" "${curl[@]}" --negotiate -u :); fi
   if with https; then curl+=(--cacert "$dir/tls/certificate.pem"); fi
-  "${curl[@]}" "$1" | grep -E "$2" >/dev/null
+  "${on_gateway[@]}" "${curl[@]}" "$1" | grep -E "$2" >/dev/null
 }
 
 namenode_shows() { shows "http://$(namenode_web "$1")/jmx?qry=Hadoop:service=NameNode,name=$2" "$3"; } # NAME BEAN PATTERN
@@ -151,7 +153,7 @@ await_ready() { # await_ready NAME
       done
       ;;
     rm*) await "$1" shows "$yarn_scheme://$(rm_web "$1")/ws/v1/cluster/info" STARTED ;;
-    nm?) await "$1" shows "$yarn_scheme://localhost:$((port + 60 + ${1#nm}))/ws/v1/node/info" nodeHealthy ;;
+    nm?) await "$1" shows "$yarn_scheme://$(name_of "$1"):$((port + 60 + ${1#nm}))/ws/v1/node/info" nodeHealthy ;;
   esac
 }
 

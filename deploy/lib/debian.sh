@@ -69,6 +69,11 @@ install_curl() {
   wrap "$1" usr/bin/curl
 }
 
+install_nft() {
+  unpack_packages "$1" nftables
+  wrap "$1" usr/sbin/nft
+}
+
 # Maven runs on the machine's Java, which must keep its own libraries.
 install_mvn() {
   unpack_packages "$1" maven

@@ -15,6 +15,8 @@ use_realm() {
 }
 
 write_realm_conf() {
+  local kdc_address=127.0.0.1
+  if with hosts; then kdc_address=10.77.0.${host_number[master]}; fi
   cat >"$kdc/krb5.conf" <<EOF
 [libdefaults]
   default_realm = $realm
@@ -26,16 +28,17 @@ write_realm_conf() {
   ticket_lifetime = 24h
 [realms]
   $realm = {
-    kdc = 127.0.0.1:$((port + 80))
+    kdc = $kdc_address:$((port + 80))
   }
 [domain_realm]
   localhost = $realm
+  .$domain = $realm
 EOF
   cat >"$kdc/kdc.conf" <<EOF
 [realms]
   $realm = {
-    kdc_listen = 127.0.0.1:$((port + 80))
-    kdc_tcp_listen = 127.0.0.1:$((port + 80))
+    kdc_listen = $kdc_address:$((port + 80))
+    kdc_tcp_listen = $kdc_address:$((port + 80))
     database_name = $kdc/principal
     key_stash_file = $kdc/stash
     max_renewable_life = 7d
@@ -47,24 +50,25 @@ EOF
 }
 
 start_realm() {
-  local name
+  local name host names=(alice bob)
+  for host in $(for name in master nm{0..2}; do name_of "$name"; done | uniq); do names+=({hdfs,yarn,HTTP}/"$host"); done
   mkdir -m 700 "$kdc"
   write_realm_conf
   logged kadmin kdb5_util create -s -P "$(head -c 18 /dev/urandom | base64)"
-  for name in alice bob {hdfs,yarn,HTTP}/localhost; do
+  for name in "${names[@]}"; do
     logged kadmin kadmin.local addprinc -randkey "$name"
     logged kadmin kadmin.local ktadd -k "$kdc/${name%/*}.keytab" "$name"
   done
   start kdc
   await_ready kdc
   login alice
-  as_superuser login hdfs/localhost
+  as_superuser login "hdfs/$master"
 }
 
 login() { # login PRINCIPAL
   with kerberos || die 'this cluster has no Kerberos; start it with CLUSTER_WITH=kerberos'
   [[ -e $kdc/${1%/*}.keytab ]] || die "this cluster has no user '$1'; choose alice or bob"
-  kinit -k -t "$kdc/${1%/*}.keytab" "$1"
+  "${on_gateway[@]}" kinit -k -t "$kdc/${1%/*}.keytab" "$1"
 }
 
 # With Kerberos the superuser is hdfs, not whoever runs the cluster.
@@ -79,22 +83,24 @@ make_homes() {
 }
 
 setup_kerberos() {
+  local own=localhost gateway=127.0.0.1
+  if with hosts; then own=_HOST gateway=gateway.$domain; fi
   core+=(hadoop.security.authentication=kerberos hadoop.security.authorization=true
-    hadoop.proxyuser.alice.users=bob hadoop.proxyuser.alice.hosts=127.0.0.1
+    hadoop.proxyuser.alice.users=bob "hadoop.proxyuser.alice.hosts=$gateway"
     # None of these users has an account on the machine to take groups from.
     'hadoop.user.group.static.mapping.overrides=dr.who=;alice=users;bob=users;hdfs=hadoop;yarn=hadoop')
-  # _HOST, as on real clusters, where clients have to expand it. Workers would
-  # expand it to the machine's own name, so theirs is spelled out.
+  # _HOST, as on real clusters, where clients have to expand it. On loopback, workers
+  # would expand it to the machine's own name, so theirs is spelled out.
   hdfs+=("dfs.namenode.kerberos.principal=hdfs/_HOST@$realm" "dfs.namenode.keytab.file=$kdc/hdfs.keytab"
-    "dfs.datanode.kerberos.principal=hdfs/localhost@$realm" "dfs.datanode.keytab.file=$kdc/hdfs.keytab"
-    "dfs.web.authentication.kerberos.principal=HTTP/localhost@$realm"
+    "dfs.datanode.kerberos.principal=hdfs/$own@$realm" "dfs.datanode.keytab.file=$kdc/hdfs.keytab"
+    "dfs.web.authentication.kerberos.principal=HTTP/$own@$realm"
     "dfs.web.authentication.kerberos.keytab=$kdc/HTTP.keytab"
     dfs.block.access.token.enable=true
     # Otherwise a secure DataNode insists on HTTPS or on ports below 1024.
     ignore.secure.ports.for.testing=true)
   with privacy || hdfs+=(dfs.data.transfer.protection=authentication)
   yarn+=("yarn.resourcemanager.principal=yarn/_HOST@$realm" "yarn.resourcemanager.keytab=$kdc/yarn.keytab"
-    "yarn.nodemanager.principal=yarn/localhost@$realm" "yarn.nodemanager.keytab=$kdc/yarn.keytab")
+    "yarn.nodemanager.principal=yarn/$own@$realm" "yarn.nodemanager.keytab=$kdc/yarn.keytab")
   # Containers get the realm but no ticket: they must live on delegation tokens.
   container_env+=,KRB5_CONFIG,JAVA_TOOL_OPTIONS
   compile_patch SecureIOUtils "$hadoop_home/lib/*"
@@ -111,6 +117,6 @@ setup_spnego() {
   head -c 18 /dev/urandom | base64 >"$dir/conf/cookie-secret"
   core+=(hadoop.http.filter.initializers=org.apache.hadoop.security.AuthenticationFilterInitializer
     hadoop.http.authentication.type=kerberos "hadoop.http.authentication.signature.secret.file=$dir/conf/cookie-secret"
-    "hadoop.http.authentication.kerberos.principal=HTTP/localhost@$realm"
+    "hadoop.http.authentication.kerberos.principal=HTTP/$own@$realm"
     "hadoop.http.authentication.kerberos.keytab=$kdc/HTTP.keytab")
 }

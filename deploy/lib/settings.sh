@@ -5,9 +5,10 @@
 #   NAME.pid           one for each daemon that should be running
 #   conf/  logs/       the site files; the daemons' logs
 #   nmN/local  nmN/logs   a NodeManager's containers; their logs
-#   data/  kdc/  tls/  patches/
+#   hosts/HOST         with the feature hosts, runs its arguments on that host
+#   gateway/  data/  kdc/  tls/  patches/
 
-all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle)
+all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle hosts)
 
 with() { [[ ,$features, == *,$1,* ]]; }
 
@@ -29,6 +30,11 @@ read_variables() {
   done
   if with privacy || with spnego; then features+=,kerberos; fi
   if with ha; then features+=,recovery; fi
+  if with hosts; then
+    if with https || with shuffle; then die 'the features https and shuffle are for loopback; leave them out, or hosts'; fi
+    [[ ${CLUSTER_NODES:-3},${CLUSTER_DATANODES:-3} == 3,3 ]] || die 'the feature hosts has three nodes; unset CLUSTER_NODES and CLUSTER_DATANODES'
+    nodes=3 datanode_count=3
+  fi
   require java
   java_home=$(find_java_home)
   derive_settings
@@ -52,9 +58,12 @@ derive_settings() {
   datanodes=(dn{1..5})
   if ((datanode_count > 1)); then datanodes=("${datanodes[@]:0:datanode_count}"); else datanodes=(datanode); fi
   if with https; then yarn_scheme=https; else yarn_scheme=http; fi
-  # Guice in the web apps needs this package opened on Java 17.
-  java=("$java_home/bin/java" --add-opens=java.base/java.lang=ALL-UNNAMED -XX:+UseSerialGC -Xmx768m)
-  PATH=$PATH:$cache/curl/bin
+  # Guice in the web apps needs this package opened on Java 17. Java 8, which old releases need, knows no such option.
+  java=("$java_home/bin/java" -XX:+IgnoreUnrecognizedVMOptions --add-opens=java.base/java.lang=ALL-UNNAMED -XX:+UseSerialGC -Xmx768m)
+  PATH=$PATH:$cache/curl/bin:/usr/sbin:$cache/nft/bin
+  # The masters' host, the address on which workers listen, and what puts a client where it can reach them.
+  master=$(name_of master) worker=localhost on_gateway=()
+  if with hosts; then worker=0.0.0.0 on_gateway=("$dir/hosts/gateway"); fi
   if with kerberos; then use_realm; fi
 }
 
@@ -67,7 +76,7 @@ check_state_folder() {
 }
 
 reset_state_folder() {
-  rm -rf "${dir:?}"/{conf,logs,data,kdc,tls,patches,nm[0-9]}
+  rm -rf "${dir:?}"/{conf,logs,data,kdc,tls,patches,hosts,gateway,nm[0-9]}
   mkdir -p "$conf" "$dir/logs"
   printf '%s=%q\n' cache "$cache" version "$version" nodes "$nodes" port "$port" features "$features" \
     datanode_count "$datanode_count" java_home "$java_home" >"$dir/cluster.settings"
@@ -102,14 +111,15 @@ choose_ports() {
   die 'no block of 100 ports is free from 20000 to 32699; set CLUSTER_PORT'
 }
 
-rm_web() { if [[ $1 == rm2 ]]; then echo "localhost:$((port + 89))"; else echo "localhost:$((port + 88))"; fi; }
+rm_web() { if [[ $1 == rm2 ]]; then echo "$master:$((port + 89))"; else echo "$master:$((port + 88))"; fi; }
 
-namenode_web() { if [[ $1 == nn2 ]]; then echo "localhost:$((port + 71))"; else echo "localhost:$((port + 70))"; fi; }
+namenode_web() { if [[ $1 == nn2 ]]; then echo "$master:$((port + 71))"; else echo "$master:$((port + 70))"; fi; }
 
-datanode_web() { echo "localhost:$((port + 74 + ${1#dn}))"; } # datanode_web dnN
+datanode_web() { echo "$(name_of "$1"):$((port + 74 + ${1#dn}))"; } # datanode_web dnN
 
 print_env() {
-  printf 'export HADOOP_CONF_DIR=%q JAVA_HOME=%q SPARK_LOCAL_IP=127.0.0.1\n' "$conf" "$java_home"
+  printf 'export HADOOP_CONF_DIR=%q JAVA_HOME=%q\n' "$conf" "$java_home"
+  if with hosts; then echo 'unset SPARK_LOCAL_IP'; else echo 'export SPARK_LOCAL_IP=127.0.0.1'; fi
   if with kerberos; then
     printf 'export KRB5_CONFIG=%q KRB5CCNAME=%q JAVA_TOOL_OPTIONS=%q\n' \
       "$KRB5_CONFIG" "$KRB5CCNAME" "-Djava.security.krb5.conf=$KRB5_CONFIG"

@@ -5,8 +5,8 @@
 check_site_pairs() {
   local pair
   for pair; do
-    [[ $pair =~ ^((core|hdfs):)?[^=:]+= ]] ||
-      die "'$pair' is not a setting; write KEY=VALUE for yarn-site.xml, core:KEY=VALUE or hdfs:KEY=VALUE"
+    [[ $pair =~ ^((core|hdfs|scheduler):)?[^=:]+= ]] ||
+      die "'$pair' is not a setting; write KEY=VALUE for yarn-site.xml, or put core:, hdfs: or scheduler: before it"
   done
 }
 
@@ -25,11 +25,11 @@ site_file() { # site_file NAME KEY=VALUE...
 webapp_key() { if with https; then echo webapp.https.address; else echo webapp.address; fi; }
 
 rm_addresses() { # rm_addresses KEY-SUFFIX FIRST-PORT WEB-ADDRESS
-  yarn+=("yarn.resourcemanager.hostname$1=localhost"
-    "yarn.resourcemanager.address$1=localhost:$(($2 + 2))"
-    "yarn.resourcemanager.scheduler.address$1=localhost:$2"
-    "yarn.resourcemanager.resource-tracker.address$1=localhost:$(($2 + 1))"
-    "yarn.resourcemanager.admin.address$1=localhost:$(($2 + 3))"
+  yarn+=("yarn.resourcemanager.hostname$1=$master"
+    "yarn.resourcemanager.address$1=$master:$(($2 + 2))"
+    "yarn.resourcemanager.scheduler.address$1=$master:$2"
+    "yarn.resourcemanager.resource-tracker.address$1=$master:$(($2 + 1))"
+    "yarn.resourcemanager.admin.address$1=$master:$(($2 + 3))"
     "yarn.resourcemanager.$(webapp_key)$1=$3")
 }
 
@@ -73,7 +73,7 @@ setup_nnha() {
     # Its admin tool refuses to work without a way of fencing.
     'dfs.ha.fencing.methods=shell(true)')
   for n in 1 2; do
-    hdfs+=("dfs.namenode.rpc-address.bobbin.nn$n=localhost:$((port + 19 + n))"
+    hdfs+=("dfs.namenode.rpc-address.bobbin.nn$n=$master:$((port + 19 + n))"
       "dfs.namenode.http-address.bobbin.nn$n=$(namenode_web "nn$n")" "dfs.namenode.name.dir.bobbin.nn$n=file://$dir/data/nn$n")
   done
 }
@@ -96,7 +96,7 @@ setup_shuffle() {
 }
 
 write_site() { # write_site [KEY=VALUE...]
-  local core hdfs yarn feature pair filesystem=localhost:$((port + 20))
+  local core hdfs yarn scheduler feature pair filesystem=$master:$((port + 20))
   local container_env=JAVA_HOME,HADOOP_CONF_DIR,PATH,LANG,TZ,SPARK_LOCAL_IP
   if with nnha; then filesystem=bobbin; fi
   core=("fs.defaultFS=hdfs://$filesystem" "hadoop.tmp.dir=$dir/data")
@@ -106,10 +106,9 @@ write_site() { # write_site [KEY=VALUE...]
   # Each of several DataNodes has its name in a JVM property, and its ports on its command line.
   if ((datanode_count > 1)); then hdfs+=("dfs.datanode.data.dir=file://$dir/data/\${cluster.node}"); fi
   # Each NodeManager fills in ${cluster.node} and its ports from JVM properties.
-  # shellcheck disable=SC2016
-  yarn=(yarn.nodemanager.hostname=localhost 'yarn.nodemanager.address=localhost:${cluster.rpc}'
-    'yarn.nodemanager.localizer.address=localhost:${cluster.localizer}'
-    "yarn.nodemanager.$(webapp_key)=localhost:\${cluster.web}"
+  yarn=("yarn.nodemanager.hostname=$worker" "yarn.nodemanager.address=$worker:\${cluster.rpc}"
+    "yarn.nodemanager.localizer.address=$worker:\${cluster.localizer}"
+    "yarn.nodemanager.$(webapp_key)=$worker:\${cluster.web}"
     "yarn.nodemanager.local-dirs=$dir/\${cluster.node}/local" "yarn.nodemanager.log-dirs=$dir/\${cluster.node}/logs"
     "yarn.nodemanager.resource.memory-mb=$((16384 / nodes))" yarn.nodemanager.resource.cpu-vcores=8
     yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=100)
@@ -122,6 +121,7 @@ write_site() { # write_site [KEY=VALUE...]
     case $pair in
       core:*) core+=("${pair#*:}") ;;
       hdfs:*) hdfs+=("${pair#*:}") ;;
+      scheduler:*) scheduler+=("${pair#*:}") ;;
       *) yarn+=("$pair") ;;
     esac
   done
@@ -131,7 +131,7 @@ write_site() { # write_site [KEY=VALUE...]
   site_file capacity-scheduler.xml yarn.scheduler.capacity.root.queues=default,small \
     yarn.scheduler.capacity.root.default.capacity=90 yarn.scheduler.capacity.root.default.user-limit-factor=2 \
     yarn.scheduler.capacity.root.small.capacity=10 yarn.scheduler.capacity.root.small.maximum-capacity=25 \
-    yarn.scheduler.capacity.root.default.maximum-am-resource-percent=0.5
+    yarn.scheduler.capacity.root.default.maximum-am-resource-percent=0.5 "${scheduler[@]}"
   # Service authorization reads this file; without entries it admits every user.
   if with kerberos; then site_file hadoop-policy.xml; fi
   printf '%s\n' log4j.rootLogger=INFO,out log4j.appender.out=org.apache.log4j.ConsoleAppender \
