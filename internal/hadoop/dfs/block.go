@@ -153,7 +153,7 @@ func (b *blockWriter) stream(p *pipeline, source <-chan []byte) *nodeError {
 			if len(b.open) == 0 || sequence != b.open[0].sequence {
 				return &nodeError{b.targets[0].node, errStrayAck}
 			}
-			b.acknowledged, b.open = b.open[0].end(), slices.Delete(b.open, 0, 1)
+			b.acknowledged, b.open, b.lastTaken = b.open[0].end(), slices.Delete(b.open, 0, 1), time.Now()
 		case <-heartbeat.C:
 			if !b.closing {
 				p.send(packet{sequence: heartbeatSequence})

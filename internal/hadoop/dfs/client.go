@@ -7,7 +7,8 @@
 //	a node fails later                    the others take the block under a new stamp, and get the open packets again
 //	too few are left                      the file is written again from its start
 //
-// Hadoop cannot do the last, and copies the block to a new node or gives up.
+// The last is where Hadoop, whose source cannot be read twice, copies the block to a replacement node, and gives up if there
+// is none. Starting again uses the same nodes, gives every block of the file all its replicas, and needs none to spare.
 package dfs
 
 import (

@@ -44,24 +44,30 @@ type upload struct {
 	// holder names the file's lease. Each file has its own, so that of one that is given up runs out.
 	holder string
 	id     *uint64
+	// lastTaken is when the DataNodes last acknowledged a packet, or else when the try began.
+	lastTaken time.Time
 }
 
 // Write makes a file with plain replication, and closes it. It may start again, so fill must be
 // repeatable. An error of fill's own is returned as it is. After an error part of the file may remain.
 func (c *Client) Write(ctx context.Context, file NewFile, fill func(io.Writer) error) error {
 	var (
-		firstFailure time.Time
-		told         bool
+		// stalled is the first failure, moved on by the time in which later tries got their data taken.
+		stalled time.Time
+		told    bool
 	)
 	err := outage.Retry(ctx, doubling(50*time.Millisecond), func() error {
-		u := &upload{Client: c, NewFile: file, holder: clientName()}
+		began := time.Now()
+		u := &upload{Client: c, NewFile: file, holder: clientName(), lastTaken: began}
 		fillErr, err := u.run(ctx, fill)
 		if _, byNode := errors.AsType[*nodeError](err); !byNode || ctx.Err() != nil || rpc.Lasts(err) {
 			return cmp.Or(err, fillErr)
 		}
-		switch waited := time.Since(firstFailure); {
-		case firstFailure.IsZero():
-			firstFailure = time.Now()
+		first := stalled.IsZero()
+		stalled = stalled.Add(u.lastTaken.Sub(began))
+		switch waited := time.Since(stalled); {
+		case first:
+			stalled = time.Now()
 		case waited > c.options.MaxWait:
 			return fmt.Errorf("gave up after %v: %w; check the DataNodes with hdfs dfsadmin -report", waited.Round(100*time.Millisecond), err)
 		case waited > lastPause && !told:

@@ -1,6 +1,7 @@
 package dfs
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -47,6 +48,31 @@ func TestAFileStartsAgainWhenTooFewNodesAreLeft(t *testing.T) {
 		t.Fatalf("%d tries, %v, with the calls %v", fills, err, c.calls)
 	}
 	c.wantReplicas(data, 3)
+}
+
+func TestTimeInWhichDataIsTakenIsNoWait(t *testing.T) {
+	c, data := newCluster(t, 1), noise(2*blockSize)
+	for failures, want := range map[int]string{3: "", 1000: "gave up after 1m"} {
+		synctest.Test(t, func(t *testing.T) {
+			tries := 0
+			err := c.client().Write(t.Context(), testFile, func(w io.Writer) error {
+				c.breakNodes(opening)
+				_, first := w.Write(data[:blockSize])
+				time.Sleep(10 * patience)
+				if tries++; tries <= failures {
+					c.breakNodes(1, 0)
+				}
+				_, second := w.Write(data[blockSize:])
+				return errors.Join(first, second)
+			})
+			if want != "" {
+				wantLine(t, err, want)
+				return
+			}
+			must(t, err)
+			c.wantReplicas(data, 1)
+		})
+	}
 }
 
 func TestANodeThatFailedIsAvoidedByLaterFiles(t *testing.T) {
