@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/hadoop/launchscript"
@@ -58,6 +61,9 @@ func (c *Client) NewApplication(ctx context.Context) (yarn.ApplicationID, yarn.R
 // StateSubmitted. A refusal is a *RejectedError. After any other error the
 // application may be running; submitting the same id again is harmless.
 func (c *Client) Submit(ctx context.Context, submission yarn.Submission) (yarn.Report, error) {
+	if err := c.checkTags(ctx, submission.Tags); err != nil {
+		return yarn.Report{}, err
+	}
 	submission.AM = launchscript.WithAllLinks(submission.AM)
 	request := &hadooppb.SubmitRequest{Submission: wire.EncodeSubmission(submission)}
 	for submissions := 1; ; submissions++ {
@@ -80,6 +86,30 @@ func (c *Client) Submit(ctx context.Context, submission yarn.Submission) (yarn.R
 		}
 		return report, err
 	}
+}
+
+// Before32 reports whether the ResourceManager's release is older than 3.2. No call tells that, so it tries one that came with 3.2.
+func (c *Client) Before32(ctx context.Context) (bool, error) {
+	err := c.rpc.Do(ctx, rpc.Call{Method: wire.NodeAttributes, Request: &emptypb.Empty{}, Reply: &emptypb.Empty{}})
+	if remote, ok := errors.AsType[*rpc.RemoteError](err); ok && rpc.Refused(err) {
+		return remote.Class == rpc.ClassNoSuchMethod, nil
+	}
+	return false, err
+}
+
+var oldTag = regexp.MustCompile(`^[ -~]{0,100}$`)
+
+// checkTags does what Hadoop 3.1 leaves to its client. That ResourceManager takes any tags, and
+// then fails to record the application's end, which therefore never comes.
+func (c *Client) checkTags(ctx context.Context, tags []string) error {
+	if len(tags) <= 10 && !slices.ContainsFunc(tags, func(tag string) bool { return !oldTag.MatchString(tag) }) {
+		return nil
+	}
+	old, err := c.Before32(ctx)
+	if old {
+		return &RejectedError{Reason: "Hadoop 3.1 allows at most 10 tags, each of up to 100 printable ASCII characters; give fewer or shorter ones"}
+	}
+	return err
 }
 
 // Report returns the state of an application, or ErrUnknownApplication.

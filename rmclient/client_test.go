@@ -49,7 +49,7 @@ func TestSubmitListAndKill(t *testing.T) {
 		report, err := c.Submit(t, submission)
 		must(t, err)
 		if report.State != yarn.StateAccepted || report.Name != submission.Name || report.Type != "A-TYPE-OF-MORE-THAN-" ||
-			report.Queue != "root.small" || report.User != yarntest.User || !slices.Equal(report.Tags, []string{strings.ToLower(tag)}) ||
+			strings.TrimPrefix(report.Queue, "root.") != "small" || report.User != yarntest.User || !slices.Equal(report.Tags, []string{strings.ToLower(tag)}) ||
 			report.Host != "" || report.Started.IsZero() || !report.Finished.IsZero() {
 			t.Errorf("first report: %+v", report)
 		}

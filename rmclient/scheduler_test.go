@@ -23,7 +23,7 @@ func TestAnApplicationsLife(t *testing.T) {
 		}
 
 		limits, err := am.Scheduler.Register(ctx, rmclient.Registration{Host: "localhost", Port: 7, TrackingURL: "http://localhost:8/ui"})
-		if err != nil || limits.MaxSize.MemoryMB != 8192 || limits.Queue != "root.default" {
+		if err != nil || limits.MaxSize.MemoryMB != 8192 || strings.TrimPrefix(limits.Queue, "root.") != "default" {
 			t.Fatalf("Register = %+v, %v", limits, err)
 		}
 		if _, err := am.Scheduler.Register(ctx, rmclient.Registration{}); err == nil {

@@ -23,6 +23,7 @@ const (
 	Nodes           = "getClusterNodes"
 	Queue           = "getQueueInfo"
 	DelegationToken = "getDelegationToken"
+	NodeAttributes  = "getClusterNodeAttributes"
 )
 
 // The protocol between an ApplicationMaster and the ResourceManager, and its methods.
