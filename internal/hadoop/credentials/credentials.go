@@ -21,8 +21,9 @@ const (
 
 // The kinds of delegation token, by which a process without Kerberos acts as its user.
 const (
-	KindHDFS = "HDFS_DELEGATION_TOKEN"
-	KindRM   = "RM_DELEGATION_TOKEN"
+	KindHDFS     = "HDFS_DELEGATION_TOKEN"
+	KindRM       = "RM_DELEGATION_TOKEN"
+	KindTimeline = "TIMELINE_DELEGATION_TOKEN"
 )
 
 // amSecrets are what the ResourceManager adds for an ApplicationMaster that is to serve HTTPS.

@@ -2,11 +2,13 @@ package credentials
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -57,7 +59,7 @@ func parseWritable(body []byte) (Set, error) {
 	set, r := newSet(), reader{rest: body}
 	for n := r.size(); n > 0 && !r.damaged; n-- {
 		alias := string(r.item())
-		set.Tokens[alias] = yarn.Token{Identifier: r.item(), Password: r.item(), Kind: string(r.item()), Service: string(r.item())}
+		set.Tokens[alias] = r.token()
 	}
 	for n := r.size(); n > 0 && !r.damaged; n-- {
 		alias := string(r.item())
@@ -67,6 +69,16 @@ func parseWritable(body []byte) (Set, error) {
 		return Set{}, errDamaged
 	}
 	return set, nil
+}
+
+// ParseToken reads one token as Hadoop's web services hand it out: the four items of version 0, in base64 for URLs.
+func ParseToken(text string) (yarn.Token, error) {
+	data, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(text, "="))
+	r := reader{rest: data}
+	if token := r.token(); err == nil && !r.damaged {
+		return token, nil
+	}
+	return yarn.Token{}, errors.New("the token is cut short or damaged")
 }
 
 func parseProtobuf(body []byte) (Set, error) {
@@ -158,6 +170,10 @@ func (r *reader) item() []byte {
 	item := bytes.Clone(r.rest[:size])
 	r.rest = r.rest[size:]
 	return item
+}
+
+func (r *reader) token() yarn.Token {
+	return yarn.Token{Identifier: r.item(), Password: r.item(), Kind: string(r.item()), Service: string(r.item())}
 }
 
 func (r *reader) fail() int {
