@@ -3,9 +3,7 @@
 // batch is one message. docs/internals/handoff.md specifies the bytes.
 package handoff
 
-import (
-	"encoding/json"
-)
+import "encoding/json"
 
 // The variables that name the two FIFOs in a driver's environment.
 const (
@@ -21,64 +19,79 @@ const (
 	EnvAppID = "BOBBIN_APP_ID"
 )
 
-// Message is one of the structs in this file, by value.
+// Message is one of the structs in this file, by value. Their tags name each field's rows on the wire.
 type Message interface{ kind() string }
+
+// layouts has the struct of each kind.
+var layouts = byKind(
+	Ready{}, Want{}, Kill{}, WhyLost{}, Credentials{}, ExecutorJoined{}, Progress{}, Stopping{}, Outcome{},
+	Resume{}, ExecutorStarted{}, ExecutorEnded{}, LossReason{}, Scaled{}, Decommissioning{}, Gauges{},
+	Check{}, Submit{}, Approved{}, Declined{}, Accepted{}, Restarted{}, Ended{},
+)
 
 // From the driver.
 
 // Ready says that the driver can take executors. It then blocks until Resume.
 type Ready struct {
 	// Host and Port are where executors reach the driver.
-	Host string
-	Port int
+	Host string `row:"host"`
+	Port int    `row:"port"`
 	// UI is the address of the driver's web pages, or empty.
-	UI string
+	UI string `row:"ui"`
 	// Settings are the driver's live settings, with whatever its code changed.
-	Settings map[string]string
+	Settings map[string]string `row:"setting"`
 	// Credentials, in Hadoop's token storage format, are what executors are to get.
-	Credentials []byte
+	Credentials []byte `row:"credentials"`
 	// LastExecutor is the highest executor id that the driver has seen; ids continue after it.
-	LastExecutor int
+	LastExecutor int `row:"last_executor"`
 	// WorkerEnv holds variables for every worker of a job with roles.
-	WorkerEnv map[string]string
+	WorkerEnv map[string]string `row:"worker_env"`
 }
 
 // Want gives absolute totals. A profile that is left out keeps its total, but
 // a Want without profiles sets every total to zero. It has no reply.
 type Want struct {
-	Profiles      []Profile
-	ExcludedHosts []string
+	Profiles      []Profile `row:"profile."`
+	ExcludedHosts []string  `row:"excluded_host"`
 }
 
 // Profile is one kind of executor and how many of it are wanted.
 type Profile struct {
 	ID    int
-	Count int
+	Count int `row:"profile.count"`
 	// Resources are the amounts that one executor needs, under the driver's own names for them.
-	Resources map[string]int64
+	Resources map[string]int64 `row:"profile.resource"`
 	// TasksPerExecutor is how many tasks one such executor runs at a time.
-	TasksPerExecutor int
+	TasksPerExecutor int `row:"profile.tasks_per_executor"`
 	// LocalTasks is the number of waiting tasks that prefer some host; HostTasks counts them by host.
-	LocalTasks int
-	HostTasks  map[string]int
+	LocalTasks int            `row:"profile.local_tasks"`
+	HostTasks  map[string]int `row:"profile.host_tasks"`
 }
 
 // Kill ends executors and leaves the totals alone. It has no reply.
-type Kill struct{ Executors []int }
+type Kill struct {
+	Executors []int `row:"executor"`
+}
 
 // WhyLost asks why an executor went away. The reply, a LossReason, is held until YARN has said why.
-type WhyLost struct{ Executor int }
+type WhyLost struct {
+	Executor int `row:"executor"`
+}
 
 // Credentials replaces the credentials that later executors get.
-type Credentials struct{ Data []byte }
+type Credentials struct {
+	Data []byte `row:"credentials"`
+}
 
 // ExecutorJoined says that an executor has registered with the driver. It is optional, and only counted.
-type ExecutorJoined struct{ Executor int }
+type ExecutorJoined struct {
+	Executor int `row:"executor"`
+}
 
 // Progress says how far the job has come, in thousandths and in words. It has no reply.
 type Progress struct {
-	Permille int
-	Text     string
+	Permille int    `row:"permille"`
+	Text     string `row:"text"`
 }
 
 // Stopping says that the driver is shutting its executors down, so their ends are no failures.
@@ -87,11 +100,11 @@ type Stopping struct{}
 // Outcome is how the driver's own code ended.
 type Outcome struct {
 	// ExitCode is 0 for success.
-	ExitCode int
+	ExitCode int `row:"exit_code"`
 	// Cause is the exception or other explanation of a failure.
-	Cause string
+	Cause string `row:"cause"`
 	// Permanent says that another attempt would fail in the same way.
-	Permanent bool
+	Permanent bool `row:"permanent"`
 }
 
 // To the driver.
@@ -99,62 +112,73 @@ type Outcome struct {
 // Resume answers Ready: the ApplicationMaster is registered and has asked for the first executors.
 type Resume struct {
 	// Roles gives the profile id of each role by its name, and Counts its total. A Spark job has no roles.
-	Roles  map[string]int
-	Counts map[string]int
+	Roles  map[string]int `row:"role"`
+	Counts map[string]int `row:"count"`
 }
 
 // ExecutorStarted says that a NodeManager has accepted an executor's container or, in a job with roles,
 // that a worker's command has started.
 type ExecutorStarted struct {
-	Executor  int
-	Profile   int
-	Host      string
-	Container string
+	Executor  int    `row:"executor"`
+	Profile   int    `row:"profile"`
+	Host      string `row:"host"`
+	Container string `row:"container"`
 	// Rank is a worker's place in its role, and Port the one that was reserved for it. Spark's executors have neither.
-	Rank int
-	Port int
+	Rank int `row:"rank"`
+	Port int `row:"port"`
 }
 
 // ExecutorEnded says that an executor's container is gone.
 type ExecutorEnded struct {
-	Executor int
+	Executor int `row:"executor"`
 	// ExitStatus is the process's exit code, or one of YARN's negative ones.
-	ExitStatus int
+	ExitStatus int `row:"exit_status"`
 	// CausedByApp is false where the cluster or the driver took the executor away, as by preemption.
-	CausedByApp bool
+	CausedByApp bool `row:"caused_by_app"`
 	// Requested says that the driver asked for this with Kill.
-	Requested bool
-	Reason    string
+	Requested bool   `row:"requested"`
+	Reason    string `row:"reason"`
 }
 
 // LossReason answers WhyLost. Known is false, and only Executor is set, for an id that is not on record.
 type LossReason struct {
 	ExecutorEnded
-	Known bool
+	Known bool `row:"known"`
 }
 
 // Scaled says that someone other than the driver has set a role's total.
-type Scaled struct{ Profile, Count int }
+type Scaled struct {
+	Profile int `row:"profile"`
+	Count   int `row:"count"`
+}
 
 // Decommissioning says that a host is about to leave the cluster.
-type Decommissioning struct{ Host string }
+type Decommissioning struct {
+	Host string `row:"host"`
+}
 
 // Gauges are the ApplicationMaster's counts, sent when one of them has changed.
 type Gauges struct {
-	Running, Pending, Failed, Released, LocalTasks int
+	Running    int `row:"running"`
+	Pending    int `row:"pending"`
+	Failed     int `row:"failed"`
+	Released   int `row:"released"`
+	LocalTasks int `row:"local_tasks"`
 }
 
 // Client mode only, from the driver to `bobbin attach`.
 
 // Check asks whether a job with these settings can be submitted. Approved, Declined or Ended answers it.
-type Check struct{ Settings map[string]string }
+type Check struct {
+	Settings map[string]string `row:"setting"`
+}
 
 // Submit follows Approved and asks for an application. Accepted or Ended answers it.
 type Submit struct {
 	// Settings are the driver's live settings, with whatever its code changed.
-	Settings map[string]string
+	Settings map[string]string `row:"setting"`
 	// Credentials, in Hadoop's token storage format, hold the driver's tokens and its auth secret.
-	Credentials []byte
+	Credentials []byte `row:"credentials"`
 }
 
 // Client mode only, to the driver.
@@ -164,31 +188,33 @@ type Approved struct{}
 
 // Declined tells the driver to submit the job through Spark's own client. The driver logs the reason.
 type Declined struct {
-	Reason string
+	Reason string `row:"reason"`
 	// Settings are first added to the driver's own.
-	Settings map[string]string
+	Settings map[string]string `row:"setting"`
 }
 
 // Accepted says that YARN has the application. The driver then sends Ready.
 type Accepted struct {
-	Application string
+	Application string `row:"application"`
 	// UIFilter is the class of the servlet filter that guards the driver's web pages, or empty for none.
-	UIFilter       string
-	UIFilterParams map[string]string
+	UIFilter       string            `row:"ui_filter"`
+	UIFilterParams map[string]string `row:"ui_filter_param"`
 	// ProxyBase is the path of those pages on YARN's proxy.
-	ProxyBase string
+	ProxyBase string `row:"proxy_base"`
 	// Settings are added to the driver's own, which executors fetch. Staging yields some,
 	// such as spark.yarn.secondary.jars, without which executors miss the jars of --jars.
-	Settings map[string]string
+	Settings map[string]string `row:"setting"`
 }
 
 // Restarted says that a new attempt has begun and that all earlier executors are dead. The driver sends Ready again.
-type Restarted struct{ Attempt int }
+type Restarted struct {
+	Attempt int `row:"attempt"`
+}
 
 // Ended says that the application has ended, or could not be submitted, without the driver asking.
 type Ended struct {
-	Succeeded bool
-	Cause     string
+	Succeeded bool   `row:"succeeded"`
+	Cause     string `row:"cause"`
 }
 
 func (Ready) kind() string           { return "ready" }

@@ -1,9 +1,10 @@
 package handoff
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -19,14 +20,63 @@ type row struct {
 
 const kindField = "kind"
 
+func byKind(all ...Message) map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for _, m := range all {
+		types[m.kind()] = reflect.TypeOf(m)
+	}
+	return types
+}
+
 // toRows returns the rows of m. Equal messages give equal rows.
 func toRows(m Message) ([]row, error) {
-	for kind, l := range layouts {
-		if rows, ok := l.toRows(m); ok {
-			return append([]row{{field: kindField, value: kind}}, rows...), nil
-		}
+	v := reflect.ValueOf(m)
+	if v.Kind() != reflect.Struct || v.Type() != layouts[m.kind()] {
+		return nil, fmt.Errorf("%T is not a message; pass one of the package's structs by value", m)
 	}
-	return nil, fmt.Errorf("%T is not a message; pass one of the package's structs by value", m)
+	return appendRows([]row{{field: kindField, value: m.kind()}}, v, row{}), nil
+}
+
+// appendRows adds the rows of a message, or of a part of one. r has the columns that those share.
+func appendRows(rows []row, v reflect.Value, r row) []row {
+	switch v.Kind() {
+	case reflect.String:
+		r.value = v.String()
+	case reflect.Int, reflect.Int64:
+		r.number = v.Int()
+	case reflect.Bool:
+		if v.Bool() {
+			r.number = 1
+		}
+	case reflect.Slice:
+		if data, ok := v.Interface().([]byte); ok {
+			r.value = string(data)
+			break
+		}
+		for _, item := range v.Seq2() {
+			rows = appendRows(rows, item, r)
+		}
+		return rows
+	case reflect.Map:
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
+		for _, key := range keys {
+			r.key = key.String()
+			rows = appendRows(rows, v.MapIndex(key), r)
+		}
+		return rows
+	case reflect.Struct:
+		if profile, ok := v.Interface().(Profile); ok {
+			r.profile = int32(profile.ID)
+		}
+		for field, value := range v.Fields() {
+			if r.field = field.Tag.Get("row"); r.field != "" || field.Anonymous {
+				rows = appendRows(rows, value, r)
+			}
+		}
+		return rows
+	}
+	return append(rows, r)
 }
 
 // fromRows returns the message in rows, or nil if this version does not know its kind.
@@ -34,180 +84,80 @@ func fromRows(rows []row) (Message, error) {
 	if len(rows) == 0 || rows[0].field != kindField {
 		return nil, errors.New("a message does not start with its kind")
 	}
-	l, known := layouts[rows[0].value]
+	layout, known := layouts[rows[0].value]
 	if !known {
 		return nil, nil
 	}
-	return l.fromRows(rows[1:]), nil
+	m := reflect.New(layout).Elem()
+	fill(m, rows[1:])
+	return m.Interface().(Message), nil
 }
 
-// A layout converts one kind of message.
-type layout struct {
-	kind     string
-	toRows   func(Message) (rows []row, isThisKind bool)
-	fromRows func([]row) Message
-}
-
-func describe[M Message](fields func(*M) []field) layout {
-	var zero M
-	return layout{
-		kind: zero.kind(),
-		toRows: func(message Message) ([]row, bool) {
-			m, ok := message.(M)
-			if !ok {
-				return nil, false
+// fill sets the fields of a struct, and passes over rows that name none.
+func fill(v reflect.Value, rows []row) {
+	for field, value := range v.Fields() {
+		switch name := field.Tag.Get("row"); {
+		case field.Anonymous:
+			fill(value, rows)
+		case name == profilePrefix:
+			value.Set(reflect.ValueOf(profilesIn(rows)))
+		case name != "":
+			for _, r := range rows {
+				if r.field == name {
+					take(value.Addr().Interface(), r)
+				}
 			}
-			return rowsOf(fields(&m)), true
-		},
-		fromRows: func(rows []row) Message {
-			var m M
-			fill(fields(&m), rows...)
-			return m
-		},
-	}
-}
-
-func byKind(all ...layout) map[string]layout {
-	index := make(map[string]layout, len(all))
-	for _, l := range all {
-		index[l.kind] = l
-	}
-	return index
-}
-
-// A field ties rows to a variable. Its take is offered every row and ignores those of other fields.
-type field struct {
-	rows func() []row
-	take func(row)
-}
-
-func rowsOf(fields []field) []row {
-	var rows []row
-	for _, f := range fields {
-		rows = append(rows, f.rows()...)
-	}
-	return rows
-}
-
-func fill(fields []field, rows ...row) {
-	for _, r := range rows {
-		for _, f := range fields {
-			f.take(r)
 		}
 	}
 }
 
-// named makes a field whose rows all carry one name.
-func named(name string, rows func() []row, take func(row)) field {
-	return field{
-		rows: func() []row {
-			all := rows()
-			for i := range all {
-				all[i].field = name
-			}
-			return all
-		},
-		take: func(r row) {
-			if r.field == name {
-				take(r)
-			}
-		},
+// take sets a field, or adds to one that is a list or a map.
+func take(field any, r row) {
+	switch field := field.(type) {
+	case *string:
+		*field = r.value
+	case *[]byte:
+		*field = append([]byte(nil), r.value...)
+	case *int:
+		*field = int(r.number)
+	case *bool:
+		*field = r.number != 0
+	case *[]string:
+		*field = append(*field, r.value)
+	case *[]int:
+		*field = append(*field, int(r.number))
+	case *map[string]string:
+		put(field, r.key, r.value)
+	case *map[string]int:
+		put(field, r.key, int(r.number))
+	case *map[string]int64:
+		put(field, r.key, r.number)
 	}
 }
-
-func text(name string, v *string) field {
-	return named(name, func() []row { return []row{{value: *v}} }, func(r row) { *v = r.value })
-}
-
-func blob(name string, v *[]byte) field {
-	return named(name,
-		func() []row { return []row{{value: string(*v)}} },
-		func(r row) { *v = append([]byte(nil), r.value...) })
-}
-
-func number(name string, v *int) field {
-	return named(name, func() []row { return []row{{number: int64(*v)}} }, func(r row) { *v = int(r.number) })
-}
-
-func boolean(name string, v *bool) field {
-	return named(name,
-		func() []row {
-			if *v {
-				return []row{{number: 1}}
-			}
-			return []row{{number: 0}}
-		},
-		func(r row) { *v = r.number != 0 })
-}
-
-func texts(name string, v *[]string) field {
-	return named(name,
-		func() []row { return each(*v, func(s string) row { return row{value: s} }) },
-		func(r row) { *v = append(*v, r.value) })
-}
-
-func numbers(name string, v *[]int) field {
-	return named(name,
-		func() []row { return each(*v, func(n int) row { return row{number: int64(n)} }) },
-		func(r row) { *v = append(*v, int(r.number)) })
-}
-
-func textMap(name string, v *map[string]string) field {
-	return named(name,
-		func() []row { return each(sortedKeys(*v), func(k string) row { return row{key: k, value: (*v)[k]} }) },
-		func(r row) { put(v, r.key, r.value) })
-}
-
-func numberMap[N int | int64](name string, v *map[string]N) field {
-	return named(name,
-		func() []row {
-			return each(sortedKeys(*v), func(k string) row { return row{key: k, number: int64((*v)[k])} })
-		},
-		func(r row) { put(v, r.key, N(r.number)) })
-}
-
-// profiles groups the rows named "profile.*" by their profile column, in order of first mention.
-func profiles(v *[]Profile) field {
-	positions := map[int32]int{}
-	return field{
-		rows: func() []row {
-			var all []row
-			for _, p := range *v {
-				for _, r := range rowsOf(profileFields(&p)) {
-					r.profile = int32(p.ID)
-					all = append(all, r)
-				}
-			}
-			return all
-		},
-		take: func(r row) {
-			if !strings.HasPrefix(r.field, "profile.") {
-				return
-			}
-			at, seen := positions[r.profile]
-			if !seen {
-				at = len(*v)
-				positions[r.profile] = at
-				*v = append(*v, Profile{ID: int(r.profile)})
-			}
-			fill(profileFields(&(*v)[at]), r)
-		},
-	}
-}
-
-func each[T any](items []T, toRow func(T) row) []row {
-	rows := make([]row, len(items))
-	for i, item := range items {
-		rows[i] = toRow(item)
-	}
-	return rows
-}
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func put[V any](m *map[string]V, key string, value V) {
 	if *m == nil {
 		*m = map[string]V{}
 	}
 	(*m)[key] = value
+}
+
+const profilePrefix = "profile."
+
+// profilesIn groups the rows of profiles by their profile column, in order of first mention.
+func profilesIn(rows []row) (profiles []Profile) {
+	byID := map[int32][]row{}
+	for _, r := range rows {
+		if !strings.HasPrefix(r.field, profilePrefix) {
+			continue
+		}
+		if byID[r.profile] == nil {
+			profiles = append(profiles, Profile{ID: int(r.profile)})
+		}
+		byID[r.profile] = append(byID[r.profile], r)
+	}
+	for i := range profiles {
+		fill(reflect.ValueOf(&profiles[i]).Elem(), byID[int32(profiles[i].ID)])
+	}
+	return profiles
 }
