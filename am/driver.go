@@ -34,21 +34,6 @@ const outboxSize = 1 << 16
 // errDriverDeaf is how the handoff breaks when the outbox is full.
 var errDriverDeaf = errors.New("the driver has stopped reading")
 
-// receive delivers the messages of one stream until it ends.
-func receive(stream io.Reader, deliver func(handoff.Message)) error {
-	reader, err := handoff.NewReader(stream)
-	for err == nil {
-		var message handoff.Message
-		if message, err = reader.Read(); err == nil {
-			deliver(message)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
 // send writes messages to one stream until ctx ends or a write fails.
 func send(ctx context.Context, stream io.Writer, messages <-chan handoff.Message) error {
 	writer, err := handoff.NewWriter(stream)

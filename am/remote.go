@@ -129,7 +129,7 @@ func (r Remote) serve(ctx context.Context, link driverLink, impatience *time.Tim
 	pumps.Go(func() { _ = send(ctx, conn, link.outbox) })
 
 	in := &transport{Reader: conn}
-	err = receive(in, func(message handoff.Message) {
+	err = handoff.Receive(in, func(message handoff.Message) error {
 		impatience.Stop()
 		s.heard = true
 		if outcome, ok := message.(handoff.Outcome); ok {
@@ -137,6 +137,7 @@ func (r Remote) serve(ctx context.Context, link driverLink, impatience *time.Tim
 			message = outcome
 		}
 		link.deliver(message)
+		return nil
 	})
 	switch {
 	case ctx.Err() != nil, s.heardOutcome:

@@ -57,10 +57,11 @@ func (s Subprocess) run(ctx context.Context, link driverLink) DriverGone {
 		explained bool
 	)
 	pumps.Go(func() {
-		err := receive(driver, func(message handoff.Message) {
+		err := handoff.Receive(driver, func(message handoff.Message) error {
 			_, isOutcome := message.(handoff.Outcome)
 			explained = explained || isOutcome
 			link.deliver(message)
+			return nil
 		})
 		if err != nil {
 			link.broke(err)

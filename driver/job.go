@@ -158,28 +158,25 @@ func (j *Job) await(ctx context.Context, done func(*tracker) bool) error {
 
 // listen reads until the ApplicationMaster is gone, and returns why.
 func (j *Job) listen(in io.Reader) error {
-	reader, err := handoff.NewReader(in)
-	for err == nil {
-		var message handoff.Message
-		if message, err = reader.Read(); err != nil {
-			break
-		}
-		j.mu.Lock()
-		j.tracker.hear(message)
-		close(j.changed)
-		j.changed = make(chan struct{})
-		j.mu.Unlock()
-		switch message := message.(type) {
-		case handoff.Restarted:
-			go j.announceAgain()
-		case handoff.Ended:
-			err = errors.New(cmp.Or(message.Cause, "the application has ended"))
-		}
+	if err := handoff.Receive(in, j.hear); err != nil {
+		return fmt.Errorf("%w: %w", ErrMasterGone, err)
 	}
-	if errors.Is(err, io.EOF) {
-		return ErrMasterGone
+	return ErrMasterGone
+}
+
+func (j *Job) hear(message handoff.Message) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tracker.hear(message)
+	close(j.changed)
+	j.changed = make(chan struct{})
+	switch message := message.(type) {
+	case handoff.Restarted:
+		go j.announceAgain()
+	case handoff.Ended:
+		return errors.New(cmp.Or(message.Cause, "the application has ended"))
 	}
-	return fmt.Errorf("%w: %w", ErrMasterGone, err)
+	return nil
 }
 
 func (j *Job) announce(ready handoff.Ready) error {

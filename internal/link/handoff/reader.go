@@ -15,6 +15,21 @@ type Reader struct {
 	err     error
 }
 
+// Receive gives deliver each message of a stream, until that fails. It returns nil when the peer is gone.
+func Receive(in io.Reader, deliver func(Message) error) error {
+	reader, err := NewReader(in)
+	for err == nil {
+		var m Message
+		if m, err = reader.Read(); err == nil {
+			err = deliver(m)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
 // NewReader blocks until the peer's schema has come. It returns io.EOF if the peer goes away first.
 func NewReader(in io.Reader) (*Reader, error) {
 	records, err := ipc.NewReaderFromMessageReader(frames{in})

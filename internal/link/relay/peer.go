@@ -41,45 +41,40 @@ func NewPeer(streams io.ReadWriteCloser) *Peer {
 	return p
 }
 
+var errClosed = errors.New("the peer is closed")
+
 func (p *Peer) read(stream io.Reader) {
 	markSilent := sync.OnceFunc(func() { close(p.silent) })
 	defer markSilent()
 	defer close(p.inbox)
-	deliver := func(message handoff.Message) (open bool) {
+	deliver := func(message handoff.Message) error {
 		select {
 		case p.inbox <- message:
 		case <-p.closed:
-			return false
+			return errClosed
 		}
 		if _, last := message.(handoff.Outcome); last {
 			markSilent()
 		}
-		return true
+		return nil
 	}
 	process, isProcess := stream.(Process)
 	promised := false
-	reader, err := handoff.NewReader(stream)
-	for err == nil {
-		var message handoff.Message
-		if message, err = reader.Read(); err != nil {
-			break
-		}
+	err := handoff.Receive(stream, func(message handoff.Message) error {
 		// A success is only a promise until the driver has shut down.
 		if outcome, ok := message.(handoff.Outcome); ok && isProcess && outcome.ExitCode == 0 {
 			message, promised = handoff.Stopping{}, true
 		}
-		if !deliver(message) {
-			return
-		}
-	}
-	if !isProcess {
+		return deliver(message)
+	})
+	if !isProcess || errors.Is(err, errClosed) {
 		return
 	}
-	if !promised && !errors.Is(err, io.EOF) {
-		deliver(handoff.Outcome{ExitCode: 1, Cause: fmt.Sprintf("The handoff with the driver broke: %v", err)})
+	if !promised && err != nil {
+		_ = deliver(handoff.Outcome{ExitCode: 1, Cause: fmt.Sprintf("The handoff with the driver broke: %v", err)})
 	}
 	_, _ = io.Copy(io.Discard, stream) // or a full pipe would hold up its shutdown
-	deliver(process.Outcome())
+	_ = deliver(process.Outcome())
 }
 
 func (p *Peer) write(stream io.Writer, messages <-chan handoff.Message) {
