@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
 // mostBytes stops a data file, named by mistake, from being read whole.
@@ -18,12 +19,7 @@ const mostBytes = 1 << 20
 
 // Load reads and validates a job file. Its relative paths start at the file's folder.
 func Load(name string) (Job, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return Job{}, fmt.Errorf("read the job file: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, mostBytes+1))
+	text, err := textfile.Head(name, mostBytes+1)
 	if err != nil {
 		return Job{}, fmt.Errorf("read the job file: %w", err)
 	}

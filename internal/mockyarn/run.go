@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/link/childproc"
 	"github.com/bobbin/bobbin/internal/process/exitcode"
+	"github.com/bobbin/bobbin/internal/text/textfile"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -149,8 +150,8 @@ func (r *run) explain(code int, stopped bool) string {
 	}
 	nonZero += "Error file: prelaunch.err.\n"
 	for _, name := range []string{"prelaunch.err", r.newestStderr()} {
-		if text, err := tail(filepath.Join(r.logDir, name)); err == nil {
-			nonZero += fmt.Sprintf("Last %d bytes of %s :\n%s", tailBytes, name, text)
+		if text, err := textfile.Tail(filepath.Join(r.logDir, name), tailBytes); err == nil {
+			nonZero += fmt.Sprintf("Last %d bytes of %s :\n%s", tailBytes, name, strings.ToValidUTF8(text, "\uFFFD"))
 		}
 	}
 	return stamped(fmt.Sprintf("Exception from container-launch.\nContainer id: %v\nExit code: %d\n", r.id, code)) + stamped(nonZero+"\n")
@@ -166,17 +167,6 @@ func (r *run) newestStderr() string {
 		}
 	}
 	return name
-}
-
-func tail(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	_, _ = file.Seek(-tailBytes, io.SeekEnd) // a shorter file stays at its start
-	text, err := io.ReadAll(io.LimitReader(file, tailBytes))
-	return strings.ToValidUTF8(string(text), "\uFFFD"), err
 }
 
 // killDelay is the default of yarn.nodemanager.sleep-delay-before-sigkill.ms.

@@ -1,8 +1,6 @@
 package childproc
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
 // Find returns the file that a command's first word names, by the PATH of env and not our own.
@@ -59,11 +59,7 @@ func WhyNotStarted(err error) error {
 }
 
 func isWindowsScript(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	first, _ := bufio.NewReader(file).ReadSlice('\n') // what is no short line is no #! line
-	return bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r\n"))
+	start, _ := textfile.Head(path, 4096) // what is no short line is no #! line
+	first, _, ended := strings.Cut(string(start), "\n")
+	return ended && strings.HasPrefix(first, "#!") && strings.HasSuffix(first, "\r")
 }

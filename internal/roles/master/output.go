@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin/bobbin/internal/application"
 	"github.com/bobbin/bobbin/internal/link/control"
 	"github.com/bobbin/bobbin/internal/process/workdir"
+	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
 const (
@@ -97,14 +98,8 @@ func (m *master) evidence(explained bool) string {
 	if explained {
 		return ""
 	}
-	file, err := os.Open(filepath.Join(m.LogDir, control.Stderr))
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	_, _ = file.Seek(-evidenceBytes, io.SeekEnd) // a shorter file is read from its start
-	data, _ := io.ReadAll(io.LimitReader(file, evidenceBytes))
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(data))), notTheDrivers.MatchString)
+	stderr, _ := textfile.Tail(filepath.Join(m.LogDir, control.Stderr), evidenceBytes)
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(stderr)), notTheDrivers.MatchString)
 	if len(lines) == 0 {
 		return ""
 	}

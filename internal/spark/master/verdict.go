@@ -2,7 +2,6 @@ package master
 
 import (
 	"cmp"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/spark/advice"
 	"github.com/bobbin/bobbin/internal/spark/conf"
+	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
 // verdict words a failure for the job's user.
@@ -64,7 +64,8 @@ const (
 // evidence returns what the driver's output says about its failure.
 // explained is true if the bridge has sent the exception or exit status.
 func (s *submitted) evidence(explained bool) string {
-	stdout, stderr := tail(filepath.Join(s.args.LogDir, "stdout")), tail(filepath.Join(s.args.LogDir, "stderr"))
+	stdout, _ := textfile.Tail(filepath.Join(s.args.LogDir, "stdout"), tailBytes)
+	stderr, _ := textfile.Tail(filepath.Join(s.args.LogDir, "stderr"), tailBytes)
 	switch {
 	case !explained:
 		// A JVM that cannot start, or crashes, says why on either stream.
@@ -84,16 +85,4 @@ func section(stream, lines string) string {
 		return ""
 	}
 	return "The driver's " + stream + " ends with:\n" + lines + "\n"
-}
-
-// tail returns the end of a file, or "" if it cannot be read.
-func tail(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	_, _ = file.Seek(-tailBytes, io.SeekEnd) // a shorter file is read from its start
-	data, _ := io.ReadAll(io.LimitReader(file, tailBytes))
-	return string(data)
 }

@@ -9,8 +9,6 @@ package properties
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -30,12 +28,7 @@ const (
 
 // ParseFile reads and parses the file at path.
 func ParseFile(path string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	data, err := textfile.Head(path, MaxSize+1)
 	if err != nil {
 		return nil, err
 	}

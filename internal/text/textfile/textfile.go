@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"io"
 	"os"
 	"strings"
 
@@ -26,6 +27,27 @@ func Read(path string) (string, error) {
 		return "", err
 	}
 	return Text(data)
+}
+
+// Head returns the first bytes of a file, or all of a shorter one.
+func Head(path string, most int64) ([]byte, error) { return readPart(path, most, false) }
+
+// Tail returns the last bytes of a file, or all of a shorter one.
+func Tail(path string, most int64) (string, error) {
+	data, err := readPart(path, most, true)
+	return string(data), err
+}
+
+func readPart(path string, most int64, fromEnd bool) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if fromEnd {
+		_, _ = file.Seek(-most, io.SeekEnd) // a shorter file stays at its start
+	}
+	return io.ReadAll(io.LimitReader(file, most))
 }
 
 // TrimMark drops the byte-order mark that starts each part of files joined with cat.
