@@ -18,6 +18,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/link/childproc"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/process/exitcode"
 	"github.com/bobbin/bobbin/internal/text/textfile"
 	"github.com/bobbin/bobbin/yarn"
@@ -61,10 +62,7 @@ func (c *Cluster) newRun(k *container) *run {
 			r.inherited[name] = value
 		}
 	}
-	for _, pair := range c.options.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		r.inherited[name] = value
-	}
+	maps.Copy(r.inherited, environ.Parse(c.options.Env))
 	r.own = map[string]string{
 		"CONTAINER_ID": k.ID.String(), "NM_HOST": k.Node.Host, "NM_PORT": strconv.Itoa(k.Node.Port), "NM_HTTP_PORT": c.webPort(),
 		"LOCAL_DIRS": r.appDir, "LOCAL_USER_DIRS": r.userDir + "/", "LOG_DIRS": r.logDir, "PWD": r.workDir,
@@ -120,7 +118,8 @@ func (r *run) prepare(ctx context.Context) (*exec.Cmd, error) {
 		os.WriteFile(filepath.Join(r.workDir, tokenFileName), tokens, 0o600),
 		os.WriteFile(filepath.Join(r.workDir, scriptName), []byte(s.text()), 0o700))
 	cmd := exec.Command("/bin/bash", scriptName)
-	cmd.Dir, cmd.Env = r.workDir, s.environ()
+	// Hadoop starts the script with the launch context's variables unexpanded, which is why PATH=/x:$PATH finds no commands.
+	cmd.Dir, cmd.Env = r.workDir, environ.Pairs(s.env)
 	return cmd, err
 }
 

@@ -39,16 +39,6 @@ func replaceMarkers(text, logDir string) string {
 	return text
 }
 
-// environ is what the script starts with. Hadoop hands it the launch context's
-// variables unexpanded, which is why PATH=/x:$PATH finds no commands.
-func (s script) environ() []string {
-	pairs := []string{}
-	for name, value := range s.env {
-		pairs = append(pairs, name+"="+value)
-	}
-	return pairs
-}
-
 func (s script) text() string {
 	var out strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }

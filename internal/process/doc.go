@@ -1,3 +1,3 @@
 // Package process holds no code. The packages below it are about a running program itself: its
-// version, exit codes, address space and working folder, and a child that it stands in for.
+// version, variables, exit codes, address space and working folder, and a child that it stands in for.
 package process

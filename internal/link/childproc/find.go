@@ -7,10 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
@@ -22,13 +22,7 @@ func Find(name string, env []string) (string, error) {
 		}
 		return name, nil
 	}
-	var path string
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
-			path = value
-			break
-		}
-	}
+	path := environ.Parse(env)["PATH"]
 	for _, dir := range filepath.SplitList(path) {
 		candidate, _ := filepath.Abs(filepath.Join(dir, name)) // if that fails, so does the look-up
 		if _, err := exec.LookPath(candidate); err == nil {

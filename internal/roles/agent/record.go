@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/hadoop/site"
 	"github.com/bobbin/bobbin/internal/link/handoff"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/roles/plan"
 	"github.com/bobbin/bobbin/internal/roles/record"
 	"github.com/bobbin/bobbin/internal/store/filesystem"
@@ -28,16 +28,10 @@ func RecordArgs(stagingDir url.URL, user string, role int) []string {
 
 // recordRank does what the ApplicationMaster was lost too soon for.
 func (a *agent) recordRank(env []string) error {
-	var rankText string
-	for _, pair := range env { // the last wins
-		if value, ok := strings.CutPrefix(pair, "BOBBIN_RANK="); ok {
-			rankText = value
-		}
-	}
 	stagingDir, errDir := url.Parse(a.recordArgs[0])
 	user := a.recordArgs[1]
 	role, errRole := strconv.Atoi(a.recordArgs[2])
-	rank, errRank := strconv.Atoi(rankText)
+	rank, errRank := strconv.Atoi(environ.Parse(env)["BOBBIN_RANK"])
 	if err := errors.Join(errDir, errRole, errRank); err != nil {
 		return err
 	}

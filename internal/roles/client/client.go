@@ -22,6 +22,7 @@ import (
 	"github.com/bobbin/bobbin/internal/link/control"
 	"github.com/bobbin/bobbin/internal/link/handoff"
 	"github.com/bobbin/bobbin/internal/link/relay"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/roles/controller"
 	"github.com/bobbin/bobbin/internal/roles/plan"
 	"github.com/bobbin/bobbin/internal/submit"
@@ -56,10 +57,7 @@ func Prepare(s *submit.Submitter, at application.Site, job plan.Spec, mode Mode)
 		}
 	}
 	cmd := &exec.Cmd{Args: localCommand(job.Job)}
-	for name, value := range at.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	cmd.Env = slices.Concat(cmd.Env, job.Env(*job.Job.Driver), []string{handoff.EnvHost + "=" + mode.Host})
+	cmd.Env = slices.Concat(environ.Pairs(at.Env), job.Env(*job.Job.Driver), []string{handoff.EnvHost + "=" + mode.Host})
 	if cmd.Path, err = childproc.Find(cmd.Args[0], cmd.Env); err != nil {
 		return nil, fmt.Errorf("the driver cannot be started on this machine: %w", err)
 	}

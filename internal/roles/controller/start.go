@@ -1,12 +1,12 @@
 package controller
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/link/handoff"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/jobfile"
 )
 
@@ -57,10 +57,7 @@ func (c *Controller) startRole(r *role) {
 func (c *Controller) sharedEnv(r *role) []string {
 	var env []string
 	if ready := c.driver.ready; ready != nil {
-		for _, name := range slices.Sorted(maps.Keys(ready.WorkerEnv)) {
-			env = append(env, name+"="+ready.WorkerEnv[name])
-		}
-		env = append(env, "BOBBIN_DRIVER="+address(ready.Host, ready.Port))
+		env = append(environ.Pairs(ready.WorkerEnv), "BOBBIN_DRIVER="+address(ready.Host, ready.Port))
 	}
 	env = append(env, handoff.EnvAppID+"="+c.config.AppID, "BOBBIN_ROLE="+r.Name, "BOBBIN_COUNT="+strconv.Itoa(len(r.slots)))
 	for _, other := range c.roles {

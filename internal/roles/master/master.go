@@ -15,7 +15,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +27,7 @@ import (
 	"github.com/bobbin/bobbin/internal/link/childproc"
 	"github.com/bobbin/bobbin/internal/link/control"
 	"github.com/bobbin/bobbin/internal/link/handoff"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/roles/agent"
 	"github.com/bobbin/bobbin/internal/roles/controller"
 	"github.com/bobbin/bobbin/internal/roles/plan"
@@ -61,12 +61,7 @@ type master struct {
 }
 
 func run(ctx context.Context) (am.Result, error) {
-	env := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	a, err := attempt.Open(env, "")
+	a, err := attempt.Open(environ.Parse(os.Environ()), "")
 	if err != nil {
 		return am.Result{}, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/application"
 	"github.com/bobbin/bobbin/internal/hadoop/launchscript"
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/store/localized"
 	"github.com/bobbin/bobbin/internal/store/staging"
 	"github.com/bobbin/bobbin/jobfile"
@@ -74,8 +75,8 @@ func (s Spec) LaunchContext(p jobfile.Program, args ...string) yarn.LaunchContex
 		env["YARN_CONTAINER_RUNTIME_TYPE"], env["YARN_CONTAINER_RUNTIME_DOCKER_IMAGE"] = "docker", p.Image
 	}
 	// These are for the NodeManager, which reads mounts and the like from them.
-	for _, pair := range s.Env(p) {
-		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
+	for name, value := range environ.Parse(s.Env(p)) {
+		if strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
 			env[name] = value
 		}
 	}
@@ -89,19 +90,11 @@ func (s Spec) Env(p jobfile.Program) []string {
 	if len(p.Command) == 0 {
 		return nil
 	}
-	env := slices.Concat(pairs(s.Job.Env), pairs(p.Env))
+	env := slices.Concat(environ.Pairs(s.Job.Env), environ.Pairs(p.Env))
 	if s.User != "" && !s.Kerberos { // containers may run as the NodeManager's own user
 		env = slices.Insert(env, 0, "HADOOP_USER_NAME="+s.User)
 	}
 	return env
-}
-
-func pairs(env map[string]string) (pairs []string) {
-	for name, value := range env {
-		pairs = append(pairs, name+"="+value)
-	}
-	slices.Sort(pairs)
-	return pairs
 }
 
 func acl(owner string, others jobfile.Viewers) string {

@@ -12,10 +12,10 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/bobbin/bobbin/internal/process/environ"
 	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
@@ -23,24 +23,10 @@ import (
 type Env map[string]string
 
 // ParseEnv reads NAME=value pairs, as from os.Environ. Later ones win.
-func ParseEnv(pairs []string) Env {
-	env := Env{}
-	for _, pair := range pairs {
-		if name, value, ok := strings.Cut(pair, "="); ok {
-			env[name] = value
-		}
-	}
-	return env
-}
+func ParseEnv(pairs []string) Env { return environ.Parse(pairs) }
 
 // Pairs undoes ParseEnv.
-func (e Env) Pairs() []string {
-	pairs := make([]string, 0, len(e))
-	for _, name := range slices.Sorted(maps.Keys(e)) {
-		pairs = append(pairs, name+"="+e[name])
-	}
-	return pairs
-}
+func (e Env) Pairs() []string { return environ.Pairs(e) }
 
 // ConfDir is where spark-defaults.conf and spark-env.sh are, or "".
 func (e Env) ConfDir() string {
