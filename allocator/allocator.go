@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -29,16 +31,19 @@ type Allocator struct {
 	lastExecutor int
 	executors    map[int]*executor // those that have not ended
 	byContainer  map[yarn.ContainerID]*executor
-	endings      recent[int, Ending]
+	endings      *simplelru.LRU[int, Ending]
 	unreported   []Ending // for the next Changes
 
 	released  releases
-	completed recent[yarn.ContainerID, struct{}]
+	completed *simplelru.LRU[yarn.ContainerID, struct{}]
 	draining  map[string]bool
 }
 
 // New returns an Allocator that wants nothing yet.
 func New(config Config) *Allocator {
+	// These fail only for a size below 1.
+	endings, _ := simplelru.NewLRU[int, Ending](rememberedEndings, nil)
+	completed, _ := simplelru.NewLRU[yarn.ContainerID, struct{}](rememberedContainers, nil)
 	return &Allocator{
 		nodeLabel:     config.NodeLabel,
 		profileLabels: maps.Clone(config.ProfileLabels),
@@ -48,9 +53,9 @@ func New(config Config) *Allocator {
 		lastExecutor:  config.LastExecutor,
 		executors:     map[int]*executor{},
 		byContainer:   map[yarn.ContainerID]*executor{},
-		endings:       newRecent[int, Ending](rememberedEndings),
+		endings:       endings,
 		released:      newReleases(),
-		completed:     newRecent[yarn.ContainerID, struct{}](rememberedContainers),
+		completed:     completed,
 		draining:      map[string]bool{},
 	}
 }

@@ -119,7 +119,7 @@ func (a *Allocator) WhyLost(executor int) (Ending, LossState) {
 	if a.executors[executor] != nil {
 		return Ending{}, LossPending
 	}
-	if ending, ok := a.endings.get(executor); ok {
+	if ending, ok := a.endings.Peek(executor); ok {
 		return ending, LossKnown
 	}
 	return Ending{}, LossUnknown
@@ -132,12 +132,11 @@ func (a *Allocator) holds(id yarn.ContainerID) bool {
 
 // neverSeen reports whether a container ended before its grant was heard of.
 func (a *Allocator) neverSeen(status yarn.ContainerStatus) bool {
-	_, repeated := a.completed.get(status.ID)
-	return !repeated && !a.holds(status.ID)
+	return !a.completed.Contains(status.ID) && !a.holds(status.ID)
 }
 
 func (a *Allocator) complete(now time.Time, status yarn.ContainerStatus) {
-	a.completed.put(status.ID, struct{}{})
+	a.completed.Add(status.ID, struct{}{})
 	a.released.confirm(status.ID)
 	switch e := a.byContainer[status.ID]; {
 	case e == nil:
@@ -162,7 +161,7 @@ func (a *Allocator) end(now time.Time, e *executor, exit exit) {
 		Requested:   e.phase == Killed,
 		Reason:      exit.reason(e.Container),
 	}
-	a.endings.put(e.ID, ending)
+	a.endings.Add(e.ID, ending)
 	a.unreported = append(a.unreported, ending)
 	if exit.isFailure && !a.stopped {
 		a.health.recordFailure(now, ending)

@@ -70,7 +70,7 @@ func (a *Allocator) admit(granted []yarn.Container) (grants []grant) {
 			p.doubt(a.racks.of(c.Node.Host))
 			p.doubt(yarn.AnyHost)
 		}
-		if _, over := a.completed.get(c.ID); over {
+		if a.completed.Contains(c.ID) {
 			continue
 		}
 		if p == nil || a.health.excludes(c.Node.Host) {

@@ -158,13 +158,7 @@ func (a *Allocator) Executors() []Executor {
 }
 
 // Endings lists the latest 4,096 endings, oldest first.
-func (a *Allocator) Endings() []Ending {
-	endings := make([]Ending, len(a.endings.order))
-	for i, id := range a.endings.order {
-		endings[i] = a.endings.values[id]
-	}
-	return endings
-}
+func (a *Allocator) Endings() []Ending { return a.endings.Values() }
 
 // Decommissioning lists the hosts that YARN is draining, by name.
 func (a *Allocator) Decommissioning() []string { return slices.Sorted(maps.Keys(a.draining)) }
