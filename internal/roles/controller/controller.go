@@ -240,7 +240,7 @@ func (c *Controller) finalExit() (gone am.DriverGone) {
 }
 
 func (c *Controller) sortedWorkers() []*worker {
-	return slices.SortedFunc(maps.Values(c.workers), func(a, b *worker) int { return a.id - b.id })
+	return slices.SortedFunc(maps.Values(c.workers), func(a, b *worker) int { return a.Executor - b.Executor })
 }
 
 // Deadline returns when the Controller next needs TimePassed, or zero for never.

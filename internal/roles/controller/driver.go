@@ -42,13 +42,13 @@ func (c *Controller) resumeDriver() {
 	c.tell(resume)
 	for _, w := range c.history {
 		if w.announced {
-			c.tell(w.start())
-			c.tell(w.wholeEnding())
+			c.tell(w.ExecutorStarted)
+			c.tell(w.WholeEnding())
 		}
 	}
 	for _, w := range c.sortedWorkers() {
 		if w.announced && w.state != ended {
-			c.tell(w.start())
+			c.tell(w.ExecutorStarted)
 		}
 	}
 }
@@ -122,8 +122,8 @@ func (c *Controller) onWant(want handoff.Want) {
 func (c *Controller) answerWhyLost(executor int) {
 	delete(c.driver.asked, executor)
 	answer := handoff.LossReason{ExecutorEnded: handoff.ExecutorEnded{Executor: executor}}
-	if i := slices.IndexFunc(c.history, func(w *worker) bool { return w.id == executor }); i >= 0 {
-		answer = handoff.LossReason{ExecutorEnded: c.history[i].wholeEnding(), Known: true}
+	if i := slices.IndexFunc(c.history, func(w *worker) bool { return w.Executor == executor }); i >= 0 {
+		answer = handoff.LossReason{ExecutorEnded: c.history[i].WholeEnding(), Known: true}
 	}
 	c.tell(answer)
 }

@@ -68,7 +68,7 @@ func (c *Controller) keep() {
 	m.sent, m.due = new(m.due), batch{}
 	ranks := handoff.Ranks{Totals: maps.Clone(m.sent.totals), Done: map[int][]int{}}
 	for _, w := range m.sent.finished {
-		ranks.Done[w.role.id] = append(ranks.Done[w.role.id], w.rank)
+		ranks.Done[w.role.id] = append(ranks.Done[w.role.id], w.Rank)
 	}
 	c.do(Keep{ranks})
 }
@@ -96,7 +96,7 @@ func (c *Controller) onKept(err error) {
 func (c *Controller) hangUp(w *worker) {
 	if w.lingers {
 		w.lingers = false
-		c.do(HangUp{w.id})
+		c.do(HangUp{w.Executor})
 	}
 }
 

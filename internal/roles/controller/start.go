@@ -45,10 +45,10 @@ func (c *Controller) startRole(r *role) {
 			shared = c.sharedEnv(r)
 		}
 		w := s.worker
-		c.do(Start{Executor: w.id, Role: r.id, Name: w.name(), Rank: s.rank, Env: slices.Concat(shared, []string{
-			handoff.EnvHost + "=" + w.host, "BOBBIN_RANK=" + strconv.Itoa(s.rank), "BOBBIN_PORT=" + strconv.Itoa(w.port), "BOBBIN_RESTARTS=" + strconv.Itoa(s.starts),
+		c.do(Start{Executor: w.Executor, Role: r.id, Name: w.name(), Rank: s.rank, Env: slices.Concat(shared, []string{
+			handoff.EnvHost + "=" + w.Host, "BOBBIN_RANK=" + strconv.Itoa(s.rank), "BOBBIN_PORT=" + strconv.Itoa(w.Port), "BOBBIN_RESTARTS=" + strconv.Itoa(s.starts),
 		})})
-		w.state, w.ordered, w.restarts = starting, true, s.starts
+		w.state, w.ordered = starting, true
 		s.starts, s.unwanted = s.starts+1, false
 	}
 }

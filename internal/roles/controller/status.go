@@ -2,7 +2,6 @@ package controller
 
 import (
 	"slices"
-	"time"
 
 	"github.com/bobbin/bobbin/internal/link/handoff"
 	"github.com/bobbin/bobbin/jobfile"
@@ -27,20 +26,7 @@ type RoleStatus struct {
 	// InGang counts its workers that wait for the gang to start.
 	InGang int
 	// Workers holds its share of the job's last 500 that have ended, and then the others.
-	Workers []WorkerStatus
-}
-
-// WorkerStatus is one container of a role.
-type WorkerStatus struct {
-	Executor, Rank int
-	// Container is YARN's id. WebAddress, the host and port of its node's pages, is left for the caller to fill in.
-	Container, WebAddress string
-	State                 State
-	// ExitStatus, Reason and Ended are set once it has ended. Detail is Reason with the last lines of output.
-	ExitStatus     int
-	Reason, Detail string
-	// Started and Ended are the command's times, or zero.
-	Started, Ended time.Time
+	Workers []Worker
 }
 
 // State is how far a worker has come, in its user's words.
@@ -101,11 +87,9 @@ func (c *Controller) Status() Status {
 	}
 	live := slices.DeleteFunc(c.sortedWorkers(), func(w *worker) bool { return w.state == ended })
 	for _, w := range slices.Concat(c.history, live) {
-		role := &status.Roles[w.role.id]
-		role.Workers = append(role.Workers, WorkerStatus{
-			Executor: w.id, Rank: w.rank, Container: w.container, State: w.shownState(),
-			ExitStatus: w.ending.ExitStatus, Reason: w.ending.Reason, Detail: w.wholeEnding().Reason, Started: w.startedAt, Ended: w.endedAt,
-		})
+		role, shown := &status.Roles[w.role.id], w.Worker
+		shown.State = w.shownState()
+		role.Workers = append(role.Workers, shown)
 	}
 	return status
 }
@@ -120,9 +104,9 @@ func (w *worker) shownState() State {
 		return StateRunning
 	case w.state != ended:
 		return StateStopping
-	case w.ending.CausedByApp:
+	case w.Ending.CausedByApp:
 		return StateFailed
-	case w.ending.ExitStatus == 0 && !w.ending.Requested:
+	case w.Ending.ExitStatus == 0 && !w.Ending.Requested:
 		return StateSucceeded
 	}
 	return StateStopped

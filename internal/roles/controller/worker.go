@@ -39,13 +39,23 @@ const (
 	remembered = 500
 )
 
+// Worker is one container of a role, in the terms in which a driver is told of it.
+type Worker struct {
+	handoff.ExecutorStarted
+	// Ending is set once it has ended. Its Reason is for all to read, so what quotes the output is in LastLines.
+	Ending    handoff.ExecutorEnded
+	LastLines string
+	// Started and Ended are the command's times, or zero.
+	Started, Ended time.Time
+	// State is set in a Status. WebAddress, the host and port of its node's pages, is left for its reader to fill in.
+	State      State
+	WebAddress string
+}
+
 type worker struct {
-	id              int
-	role            *role
-	slot            *slot // nil once it has left it
-	rank, restarts  int
-	host, container string
-	port            int
+	Worker
+	role *role
+	slot *slot // nil once it has left it
 
 	state state
 	// ordered and announced say that it was told to start, and that the driver has heard of that start.
@@ -55,18 +65,15 @@ type worker struct {
 	lingers bool
 	// deadline is when its container is given back, whatever has been heard by then.
 	deadline time.Time
-	// ending is set once it has ended. Its Reason is for all to read, so what quotes the output is in lastLines.
-	ending             handoff.ExecutorEnded
-	lastLines          string
-	startedAt, endedAt time.Time
 }
 
-func (w *worker) name() string { return fmt.Sprintf("%s %d", w.role.Name, w.rank) }
+func (w *worker) name() string { return fmt.Sprintf("%s %d", w.role.Name, w.Rank) }
 
-func (w *worker) wholeEnding() handoff.ExecutorEnded {
-	ending := w.ending
-	if w.lastLines != "" {
-		ending.Reason += "\n" + w.lastLines
+// WholeEnding is for the job's owner and its driver.
+func (w *Worker) WholeEnding() handoff.ExecutorEnded {
+	ending := w.Ending
+	if w.LastLines != "" {
+		ending.Reason += "\n" + w.LastLines
 	}
 	return ending
 }
@@ -88,10 +95,11 @@ func (c *Controller) onLaunched(started handoff.ExecutorStarted) {
 		c.release(started.Executor) // the total fell while it was on its way
 		return
 	}
-	w := &worker{id: started.Executor, role: r, slot: r.slots[i], rank: r.slots[i].rank, host: started.Host, container: started.Container}
-	c.workers[w.id], w.slot.worker = w, w
+	started.Rank = r.slots[i].rank
+	w := &worker{Worker: Worker{ExecutorStarted: started}, role: r, slot: r.slots[i]}
+	c.workers[w.Executor], w.slot.worker = w, w
 	if saidHello {
-		c.onHello(Hello{w.id, port})
+		c.onHello(Hello{w.Executor, port})
 	}
 }
 
@@ -101,20 +109,16 @@ func (c *Controller) onHello(hello Hello) {
 	case w == nil:
 		c.earlyPorts[hello.Executor] = hello.Port
 	case w.state == launched:
-		w.state, w.port, w.slot.address = held, hello.Port, address(w.host, hello.Port)
+		w.state, w.Port, w.slot.address = held, hello.Port, address(w.Host, hello.Port)
 	}
 }
 
 func (c *Controller) onStarted(executor int) {
 	if w := c.workers[executor]; w != nil && w.state == starting {
-		w.state, w.announced, w.startedAt = running, true, c.now
+		w.state, w.announced, w.Started = running, true, c.now
 		c.request(handoff.ExecutorJoined{Executor: executor})
-		c.tell(w.start())
+		c.tell(w.ExecutorStarted)
 	}
-}
-
-func (w *worker) start() handoff.ExecutorStarted {
-	return handoff.ExecutorStarted{Executor: w.id, Profile: w.role.id, Host: w.host, Container: w.container, Rank: w.rank, Port: w.port}
 }
 
 func (c *Controller) onExited(exit Exited) {
@@ -148,12 +152,12 @@ func (c *Controller) onExited(exit Exited) {
 func (c *Controller) succeed(w *worker) {
 	w.slot.done = true
 	if !c.hasDriver() && !w.role.Service {
-		w.role.finished[w.rank] = true
+		w.role.finished[w.Rank] = true
 	}
 	if Keeps(c.config.Job, w.role.Role) {
 		c.keeper.due.finished = append(c.keeper.due.finished, w)
 	}
-	c.record(w, handoff.ExecutorEnded{Reason: fmt.Sprintf("%s on %s has finished.", w.name(), w.host)})
+	c.record(w, handoff.ExecutorEnded{Reason: fmt.Sprintf("%s on %s has finished.", w.name(), w.Host)})
 }
 
 func (c *Controller) onDisconnected(executor int) {
@@ -169,7 +173,7 @@ func (c *Controller) onDisconnected(executor int) {
 
 func (c *Controller) lose(w *worker) {
 	w.state, w.deadline = lost, c.now.Add(completionWait)
-	c.request(handoff.WhyLost{Executor: w.id}) // which hastens the heartbeat
+	c.request(handoff.WhyLost{Executor: w.Executor}) // which hastens the heartbeat
 }
 
 // stopWorker ends a worker that has done nothing wrong, and frees its slot at once.
@@ -178,20 +182,20 @@ func (c *Controller) stopWorker(w *worker) {
 	case starting, running:
 		w.leaveSlot()
 		w.state, w.deadline = stopping, c.now.Add(StopGrace+completionWait)
-		c.do(Stop{w.id})
+		c.do(Stop{w.Executor})
 	case launched, held, lost:
 		c.stopped(w)
 	}
 }
 
 func (c *Controller) stopped(w *worker) {
-	ending := handoff.ExecutorEnded{ExitStatus: yarn.ExitKilledByAM, Requested: true, Reason: fmt.Sprintf("%s on %s was stopped.", w.name(), w.host)}
+	ending := handoff.ExecutorEnded{ExitStatus: yarn.ExitKilledByAM, Requested: true, Reason: fmt.Sprintf("%s on %s was stopped.", w.name(), w.Host)}
 	if w.exit != nil {
 		ending.ExitStatus = w.exit.Code
 	}
 	c.record(w, ending)
 	if w.deadline = (time.Time{}); !c.over { // the application's end gives back all at once
-		c.release(w.id)
+		c.release(w.Executor)
 	}
 }
 
@@ -211,7 +215,7 @@ func (c *Controller) expire() {
 			continue
 		}
 		c.hangUp(w)
-		c.release(w.id)
+		c.release(w.Executor)
 		if w.state == lost {
 			c.judge(w, handoff.ExecutorEnded{ExitStatus: yarn.ExitAborted, Reason: "Its node does not answer."})
 		}
@@ -253,9 +257,9 @@ func (c *Controller) judge(w *worker, report handoff.ExecutorEnded) {
 	switch {
 	case !ending.CausedByApp:
 	case w.exit != nil && w.exit.LastLines != "":
-		w.lastLines = "Its last lines:\n" + w.exit.LastLines
+		w.LastLines = "Its last lines:\n" + w.exit.LastLines
 	case !w.ordered: // later, YARN is given nothing to quote
-		w.lastLines = quotesIn(report.Reason)
+		w.LastLines = quotesIn(report.Reason)
 	}
 	c.record(w, ending)
 	r := w.role
@@ -263,7 +267,7 @@ func (c *Controller) judge(w *worker, report handoff.ExecutorEnded) {
 	case c.ending || c.over:
 	case !w.ordered:
 		if ending.CausedByApp {
-			c.avoid(w.host, report.Reason)
+			c.avoid(w.Host, report.Reason)
 			c.launchFailure(report.Reason)
 		}
 	case !ending.CausedByApp:
@@ -276,7 +280,7 @@ func (c *Controller) judge(w *worker, report handoff.ExecutorEnded) {
 		if r.Restarts > 0 {
 			cause = fmt.Sprintf("%s The role's restarts (%d) are used up.%s", headline, r.Restarts, cause[len(headline):])
 		}
-		c.evidence = w.lastLines
+		c.evidence = w.LastLines
 		c.end(handoff.Outcome{ExitCode: exitCode(ending.ExitStatus), Cause: cause})
 	}
 }
@@ -284,7 +288,7 @@ func (c *Controller) judge(w *worker, report handoff.ExecutorEnded) {
 // explain weighs the agent's report on an end against YARN's.
 func (w *worker) explain(report handoff.ExecutorEnded) handoff.ExecutorEnded {
 	ending := handoff.ExecutorEnded{ExitStatus: report.ExitStatus, CausedByApp: true}
-	who := fmt.Sprintf("%s on %s", w.name(), w.host)
+	who := fmt.Sprintf("%s on %s", w.name(), w.Host)
 	switch {
 	case w.exit != nil && !w.exit.Interrupted && !overMemory(report.ExitStatus):
 		ending.ExitStatus, ending.Reason = w.exit.Code, fmt.Sprintf("%s %s.", who, w.exit.How)
@@ -336,13 +340,13 @@ func (c *Controller) launchFailure(reason string) {
 
 func (c *Controller) record(w *worker, ending handoff.ExecutorEnded) {
 	w.leaveSlot()
-	ending.Executor = w.id
-	w.state, w.ending, w.endedAt = ended, ending, c.now
+	ending.Executor = w.Executor
+	w.state, w.Ending, w.Ended = ended, ending, c.now
 	c.history = append(c.history[max(0, len(c.history)+1-remembered):], w)
 	if w.announced {
-		c.tell(w.wholeEnding())
+		c.tell(w.WholeEnding())
 	}
-	if c.driver.asked[w.id] {
-		c.answerWhyLost(w.id)
+	if c.driver.asked[w.Executor] {
+		c.answerWhyLost(w.Executor)
 	}
 }

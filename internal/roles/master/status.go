@@ -40,7 +40,7 @@ func (m *master) Describe(reply *controlpb.StatusReply) {
 		for _, worker := range role.Workers {
 			if e := executors[worker.Executor]; e != nil {
 				e.Role, e.Rank = role.Name, int32(worker.Rank)
-				e.State, e.ExitStatus, e.Reason = executorStates[worker.State], int32(worker.ExitStatus), validText([]byte(worker.Detail))
+				e.State, e.ExitStatus, e.Reason = executorStates[worker.State], int32(worker.Ending.ExitStatus), validText([]byte(worker.WholeEnding().Reason))
 			}
 		}
 	}
@@ -99,7 +99,7 @@ func (m *master) pageStatus() controller.Status {
 			worker := &role.Workers[i]
 			stored, _ := m.webAddresses.Load(worker.Executor)
 			worker.WebAddress, _ = stored.(string)
-			worker.Reason, worker.Detail = m.secrets.Hide(worker.Reason), ""
+			worker.Ending.Reason, worker.LastLines = m.secrets.Hide(worker.Ending.Reason), ""
 		}
 	}
 	return status

@@ -150,10 +150,10 @@ func TestPageAndMetrics(t *testing.T) {
 	const hostile = "<script>\"x\"</script>\xff\u202e"
 	o := options(t, controller.Status{Phase: "running", Notice: hostile, Progress: handoff.Progress{Permille: 425, Text: hostile}, Roles: []controller.RoleStatus{{
 		Role: jobfile.Role{Name: hostile, Program: jobfile.Program{MemoryMB: 512, Cores: 1}, GPUs: 2, Restarts: 3}, Wanted: 2, RestartsUsed: 1,
-		Workers: []controller.WorkerStatus{
-			{Rank: -1, State: controller.StateHeld, Container: "c4"},
-			{Rank: 0, State: controller.StateRunning, Container: "c3", WebAddress: "node1:8042"},
-			{Rank: 0, State: controller.StateFailed, Container: "c2", Reason: hostile, Started: time.Unix(5, 0), Ended: time.Unix(70, 0)},
+		Workers: []controller.Worker{
+			{ExecutorStarted: handoff.ExecutorStarted{Rank: -1, Container: "c4"}, State: controller.StateHeld},
+			{ExecutorStarted: handoff.ExecutorStarted{Rank: 0, Container: "c3"}, State: controller.StateRunning, WebAddress: "node1:8042"},
+			{ExecutorStarted: handoff.ExecutorStarted{Rank: 0, Container: "c2"}, State: controller.StateFailed, Ending: handoff.ExecutorEnded{Reason: hostile}, Started: time.Unix(5, 0), Ended: time.Unix(70, 0)},
 		},
 	}}})
 	o.Name, o.Owner = hostile, hostile
@@ -182,11 +182,11 @@ func TestPageAndMetrics(t *testing.T) {
 }
 
 func TestLargeRoleKeepsItsFailures(t *testing.T) {
-	workers := make([]controller.WorkerStatus, mostRows+100)
+	workers := make([]controller.Worker, mostRows+100)
 	for rank := range workers {
-		workers[rank] = controller.WorkerStatus{Rank: rank, State: controller.StateRunning, Container: fmt.Sprint("c", rank)}
+		workers[rank] = controller.Worker{ExecutorStarted: handoff.ExecutorStarted{Rank: rank, Container: fmt.Sprint("c", rank)}, State: controller.StateRunning}
 	}
-	workers[len(workers)-1].State, workers[len(workers)-1].Reason = controller.StateFailed, "the cause"+strings.Repeat("x", 1<<20)
+	workers[len(workers)-1].State, workers[len(workers)-1].Ending.Reason = controller.StateFailed, "the cause"+strings.Repeat("x", 1<<20)
 	_, page := ask(t, options(t, controller.Status{Roles: []controller.RoleStatus{{Workers: workers}}}), "GET", "/", proxy, "")
 	mustContain(t, page, "the cause", "100 more are left out")
 	if len(page) > 200<<10 || workers[0].Rank != 0 {

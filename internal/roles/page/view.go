@@ -83,8 +83,8 @@ type count struct {
 }
 
 type row struct {
-	controller.WorkerStatus
-	Host, Logs, Elapsed string
+	controller.Worker
+	Logs, Elapsed string
 }
 
 func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
@@ -117,10 +117,7 @@ func (h *handler) view(s controller.Status, now time.Time) view {
 			}
 		}
 		for _, worker := range shown(role.Workers) {
-			t.Rows = append(t.Rows, row{
-				WorkerStatus: worker, Host: (&url.URL{Host: worker.WebAddress}).Hostname(),
-				Logs: h.logs(worker.WebAddress, worker.Container), Elapsed: elapsed(worker.Started, cmp.Or(worker.Ended, now)),
-			})
+			t.Rows = append(t.Rows, row{worker, h.logs(worker.WebAddress, worker.Container), elapsed(worker.Started, cmp.Or(worker.Ended, now))})
 		}
 		t.LeftOut = len(role.Workers) - len(t.Rows)
 		v.Tables = append(v.Tables, t)
@@ -129,14 +126,14 @@ func (h *handler) view(s controller.Status, now time.Time) view {
 }
 
 // shown orders workers by rank. Of too many it keeps the failed, then the living.
-func shown(workers []controller.WorkerStatus) []controller.WorkerStatus {
+func shown(workers []controller.Worker) []controller.Worker {
 	dullness := map[controller.State]int{controller.StateFailed: -1, controller.StateSucceeded: 1, controller.StateStopped: 1}
 	workers = slices.Clone(workers)
 	if len(workers) > mostRows {
-		slices.SortStableFunc(workers, func(a, b controller.WorkerStatus) int { return cmp.Compare(dullness[a.State], dullness[b.State]) })
+		slices.SortStableFunc(workers, func(a, b controller.Worker) int { return cmp.Compare(dullness[a.State], dullness[b.State]) })
 		workers = workers[:mostRows]
 	}
-	slices.SortFunc(workers, func(a, b controller.WorkerStatus) int {
+	slices.SortFunc(workers, func(a, b controller.Worker) int {
 		return cmp.Or(cmp.Compare(uint(a.Rank), uint(b.Rank)), cmp.Compare(a.Container, b.Container)) // those without a rank go last
 	})
 	return workers
