@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"context"
-	"errors"
 
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/submitter"
@@ -47,15 +46,12 @@ type SparkJob struct {
 }
 
 // NeedsSparkError says that only Spark's own spark-submit can submit a job. Nothing has been submitted.
-type NeedsSparkError struct {
-	Reason string
-	// SparkSubmit is the path of that program.
-	SparkSubmit string
-}
-
-func (e *NeedsSparkError) Error() string {
-	return "this job needs Spark's own spark-submit: " + e.Reason
-}
+//
+//	Reason string
+//	SparkSubmit string          is the path of that program
+//	OnYARN bool                 is false for a job that is none of Bobbin's business
+//	Settings map[string]string  go on top of the job's, to mark it in YARN as one that has fallen back
+type NeedsSparkError = conf.FallbackError
 
 // StartSpark submits a job, and returns once YARN has accepted it. After an
 // error nothing runs and the job's staging folder is gone. ctx bounds only the
@@ -63,14 +59,6 @@ func (e *NeedsSparkError) Error() string {
 //
 // The error may be a [*NeedsSparkError] or an [*github.com/bobbin/bobbin/rmclient.RejectedError].
 func (l *Launcher) StartSpark(ctx context.Context, job SparkJob) (*Application, error) {
-	app, err := l.startSpark(ctx, job)
-	if fallback, ok := errors.AsType[*conf.FallbackError](err); ok {
-		return nil, &NeedsSparkError{Reason: fallback.Reason, SparkSubmit: fallback.SparkSubmit}
-	}
-	return app, err
-}
-
-func (l *Launcher) startSpark(ctx context.Context, job SparkJob) (*Application, error) {
 	settings, err := conf.Shorthand{
 		Name: job.Name, Queue: job.Queue, RunKey: job.Key, Jars: job.Jars, PyFiles: job.PyFiles, Files: job.Files, Archives: job.Archives,
 	}.Over(job.Settings)

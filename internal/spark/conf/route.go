@@ -21,7 +21,7 @@ type FallbackError struct {
 	// OnYARN is false for a job that is none of Bobbin's business.
 	OnYARN bool
 	// Settings go on top of the job's. They mark it in YARN as one that has fallen back.
-	Settings Settings
+	Settings map[string]string
 }
 
 func (e *FallbackError) Error() string { return "this job needs Spark's own spark-submit: " + e.Reason }
