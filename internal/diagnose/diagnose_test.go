@@ -5,14 +5,6 @@ import (
 	"testing"
 )
 
-func TestLastTracebackKeepsItsChain(t *testing.T) {
-	const chain = tracebackOpening + "\nKeyError\n\nDuring handling of the above exception, another exception occurred:\n\n" +
-		tracebackOpening + "\nPy4JJavaError: " + tracebackOpening + "\nValueError"
-	if got := LastTraceback(tracebackOpening + "\nCaught\nprinted\n" + chain + "\n"); got != chain {
-		t.Errorf("got:\n%s", got)
-	}
-}
-
 func TestSecrets(t *testing.T) {
 	named := map[string]string{
 		"spark.db.password": "hunter2", "spark.db.secret": "hunter2-and-more", "spark.tokens.enabled": "false", "spark.app.name": "tokenizer",

@@ -75,15 +75,15 @@ func (s Secrets) within(text string) []string {
 	return values
 }
 
-// with adds the values that text marks as secret.
-func (s Secrets) with(text string) Secrets {
+// With adds the values that text marks as secret.
+func (s Secrets) With(text string) Secrets {
 	s.values = slices.Concat(s.values, s.within(text))
 	return s
 }
 
 // Hide replaces each secret wherever it appears.
 func (s Secrets) Hide(text string) string {
-	values := s.with(text).values
+	values := s.With(text).values
 	if s.parts != nil {
 		values = append(values, s.parts.FindAllString(text, -1)...)
 	}
@@ -121,4 +121,4 @@ func namesSecret(names *regexp.Regexp, word string) bool {
 }
 
 // Show is Hide for a text that goes into diagnostics: it also bounds it, and spells out control characters.
-func (s Secrets) Show(text string) string { return tidy(s.Hide(text)) }
+func (s Secrets) Show(text string) string { return Tidy(s.Hide(text)) }

@@ -15,6 +15,8 @@ var (
 	masterExit = regexp.MustCompile(`(?s)Application (application_\d+_\d+) failed (\d+) times.*? due to AM Container for \S+ exited with +exitCode: (-?\d+)` +
 		`\s*(?:Failing this attempt\.\s*Diagnostics: )?(.*?)(?:For more detailed output, check.*|\. Failing the application\.\s*)?$`)
 	anyStamp   = regexp.MustCompile(nodereport.Stamp)
+	firstLine  = regexp.MustCompile(`.*\S`)
+	causedBy   = regexp.MustCompile(`(?m)^Caused by: (.*\S)`)
 	unpackedAs = regexp.MustCompile(`/\d+_tmp/(?:tmp_)?([^/'\s]+)`)
 )
 
@@ -46,7 +48,7 @@ func OfYARN(diagnostics string) string {
 	if m[2] != "1" {
 		text += fmt.Sprintf("\nThat was the last of %s attempts.", m[2])
 	}
-	return tidy(text)
+	return Tidy(text)
 }
 
 // overMemory tells from YARN's dump of the processes whose container it was.
@@ -74,16 +76,16 @@ func overMemory(kind, detail string) string {
 func OfFalseStart(text string) string {
 	const opening = "failed before its process started"
 	if before, detail, found := strings.Cut(text, opening+": "); found && strings.Contains(detail, "\n\tat ") {
-		return before + opening + ".\n" + tidy(notLocalised(detail))
+		return before + opening + ".\n" + Tidy(notLocalised(detail))
 	}
 	return text
 }
 
 func notLocalised(detail string) string {
 	detail = anyStamp.ReplaceAllString(detail, "")
-	root := first(linesOf(detail))
-	if chain, _ := parseTrace(detail); chain != nil {
-		root = strings.TrimPrefix(first(chain[len(chain)-1].message), causedBy)
+	root := firstLine.FindString(detail)
+	for _, cause := range causedBy.FindAllStringSubmatch(detail, -1) { // the root comes last
+		root = cause[1]
 	}
 	text := "The node could not prepare the job's files: " + cmp.Or(root, "it gave no reason.")
 	switch archive := unpackedAs.FindStringSubmatch(detail); {
@@ -129,7 +131,8 @@ func NeedsLog(verdict string) (executor int, needed bool) {
 
 // WithLog completes such a verdict from the ends of that container's logs.
 func WithLog(verdict, stdout, stderr string) string {
-	lines := nodereport.ErrorLines(stderr + "\n" + strings.Join(ofTheJVM.FindAllString(stdout, maxMessageLines/3), "\n"))
+	const mostOfTheJVM = 4
+	lines := nodereport.ErrorLines(stderr + "\n" + strings.Join(ofTheJVM.FindAllString(stdout, mostOfTheJVM), "\n"))
 	if lines == "" {
 		lines = "its log ends with no error."
 	}

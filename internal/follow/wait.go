@@ -39,9 +39,9 @@ const (
 
 // Wait returns when the application has ended, well or badly, and its output is
 // written. It outlasts a restart of the ResourceManager. Cancelling ctx leaves the
-// application running, unless it was submitted with spark.bobbin.killOnExit.
+// application running, unless it was started to be killed on exit.
 //
-// A submitter's own handle also enforces spark.bobbin.startTimeout, and removes
+// A submitter's own handle also enforces the start timeout, and removes
 // what a killed application has left in staging.
 func (a *Application) Wait(ctx context.Context, options WaitOptions) (Status, error) {
 	if a.origin.Recorded != nil {
@@ -197,7 +197,7 @@ func (w *waiter) lacksFirstExecutor(ctx context.Context, limit string) bool {
 	return len(executors) == 0 && len(asks) > 0
 }
 
-// showLife keeps a job with spark.bobbin.killOnExit alive until ctx ends.
+// showLife keeps a job that is to be killed on exit alive until ctx ends.
 func (a *Application) showLife(ctx context.Context) {
 	folder, err := a.controlFolder(ctx)
 	for err == nil {

@@ -33,7 +33,7 @@ var mayImport = map[string]string{
 
 	"allocator":            "yarn",
 	"am":                   plumbing + "rmclient nmclient internal/link allocator",
-	"internal/diagnose":    plumbing + "am",
+	"internal/diagnose":    plumbing,
 	"internal/application": services + "am",
 
 	"internal/session": services + "internal/application",

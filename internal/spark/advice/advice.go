@@ -1,4 +1,4 @@
-// Package advice names the fix for a Spark job's failure, in terms of Spark's settings.
+// Package advice cuts a Spark job's failure down to its cause, and names the fix in terms of Spark's settings.
 package advice
 
 import (
@@ -49,7 +49,7 @@ func Verdict(result am.Result, job Facts) (verdict am.Verdict) {
 	} else if job.OtherMaster != "" && strings.Contains(result.Cause, "did not create a SparkContext") {
 		verdict = am.Verdict{Cause: job.Secrets.Show(otherMaster(job)), Permanent: true}
 	} else {
-		verdict = diagnose.Failure(result, job.Secrets, func(whole, shown string) []string { return advice(whole, shown, job) })
+		verdict = reworded(result, job)
 	}
 	if verdict.Detail == verdict.Cause {
 		verdict.Detail = ""

@@ -17,8 +17,6 @@ var app = yarn.ApplicationID{ClusterTimestamp: 1, Number: 2}
 
 const (
 	maxLines, maxLineLength = 40, 1000
-	interpreterExited       = "User application exited with status "
-	tracebackOpening        = "Traceback (most recent call last):"
 	bridgeFrames            = `	at java.base/jdk.internal.reflect.NativeMethodAccessorImpl.invoke0(Native Method)
 	at org.apache.spark.deploy.bobbin.UserCode.run(UserCode.java:103)
 	at java.base/java.lang.Thread.run(Thread.java:840)

@@ -72,7 +72,7 @@ func (s *submitted) evidence(explained bool) string {
 		return section("stderr", conf.LastLines(stderr, tailLines)) + section("stdout", conf.LastLines(stdout, tailLines))
 	case s.args.PyFile != "" || s.args.RFile != "":
 		// Spark sends both of the interpreter's streams to stdout.
-		if traceback := diagnose.LastTraceback(stdout); traceback != "" {
+		if traceback := advice.LastTraceback(stdout); traceback != "" {
 			return traceback
 		}
 		return section("output", conf.LastLines(stdout, tailLines))

@@ -1,9 +1,11 @@
-package diagnose
+package advice
 
 import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bobbin/bobbin/internal/diagnose"
 )
 
 const (
@@ -41,7 +43,7 @@ var (
 // exceptionLines returns the first line of each exception that has ended a Python program, given the bridge's
 // word and the last traceback. Nothing tells the further lines of a message from what was printed after it.
 func exceptionLines(text string) []string {
-	lines := linesOf(text)
+	lines := diagnose.Lines(text)
 	// Python exits with 1 after an exception that nothing has caught.
 	if len(lines) < 2 || lines[0] != interpreterExited+"1" {
 		return nil
@@ -60,7 +62,7 @@ func exceptionLines(text string) []string {
 		ofJVM := i > 0 && strings.HasPrefix(line, ": ") && strings.HasPrefix(lines[i-1], "py4j.protocol.Py4JJavaError: ")
 		inFrames = (inFrames && !ends) || strings.HasSuffix(line, tracebackOpening)
 		if ofJVM || (ends && (usualException.MatchString(line) || (i == len(lines)-1 && anyException.MatchString(line)))) {
-			if line = strings.TrimSuffix(line, ": "+tracebackOpening); !slices.Contains(found, line) && len(found) < maxLines {
+			if line = strings.TrimSuffix(line, ": "+tracebackOpening); !slices.Contains(found, line) && len(found) < diagnose.MaxLines {
 				found = append(found, line)
 			}
 		}
@@ -80,7 +82,7 @@ func shortTraceback(text string) string {
 		lines     []string
 		inLibrary bool
 	)
-	for _, line := range linesOf(containerDir.ReplaceAllString(text, `File "`)) {
+	for _, line := range diagnose.Lines(containerDir.ReplaceAllString(text, `File "`)) {
 		inLibrary = libraryFrame.MatchString(line) || (inLibrary && strings.HasPrefix(line, "    "))
 		if !inLibrary && !framePattern.MatchString(line) && line != "Driver stacktrace:" {
 			lines = append(lines, line)

@@ -1,10 +1,12 @@
-package diagnose
+package advice
 
 import (
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bobbin/bobbin/internal/diagnose"
 )
 
 const (
@@ -28,7 +30,7 @@ type throwable struct {
 // parseTrace returns a chain of exceptions, outermost first, and the lines that follow it.
 // The outermost has whatever came before it in its message. Text without frames has no chain.
 func parseTrace(text string) (chain []throwable, rest []string) {
-	lines := linesOf(text)
+	lines := diagnose.Lines(text)
 	last := -1
 	for i, line := range lines {
 		if framePattern.MatchString(line) {
@@ -62,7 +64,7 @@ func rootFirst(text string) string {
 		return text
 	}
 	root := chain[len(chain)-1]
-	lines := slices.Concat(abridge(root.message, maxMessageLines), tellingFrames(root.frames))
+	lines := slices.Concat(diagnose.Abridge(root.message, maxMessageLines), tellingFrames(root.frames))
 	if len(chain) > 1 {
 		told := map[string]bool{first(root.message): true}
 		for _, wrapper := range slices.Backward(chain[1 : len(chain)-1]) {
@@ -71,7 +73,7 @@ func rootFirst(text string) string {
 				lines = append(lines, "Wrapped in: "+strings.TrimPrefix(headline, causedBy))
 			}
 		}
-		lines = append(lines, abridge(chain[0].message, maxMessageLines)...)
+		lines = append(lines, diagnose.Abridge(chain[0].message, maxMessageLines)...)
 	}
 	return strings.Join(append(lines, rest...), "\n")
 }
