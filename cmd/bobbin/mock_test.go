@@ -105,7 +105,7 @@ func TestSubmitToMock(t *testing.T) {
 			"--properties-file=detach.conf":                    "has to wait",
 			"--deploy-mode=client":                             "cluster mode only",
 			"--master=local":                                   "spark.master=local",
-			"--files=s3a://bucket/a":                           "--mock cannot run this job",
+			"--conf=spark.yarn.am.tokenConfRegex=x":            "--mock cannot run this job",
 			"--queue=nope":                                     "no queue",
 			"--executor-memory=20g":                            "8192",
 		} {

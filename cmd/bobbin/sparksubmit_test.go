@@ -235,8 +235,8 @@ func TestSparkSubmit(t *testing.T) {
 				t.Errorf("%s: %q", line, said)
 			}
 		}
-		s.start("--class", "Main", "--files", "s3a://b/a", "job.jar").
-			exits(42, "stock --class Main --files s3a://b/a --conf spark.yarn.tags=bobbin:fallback job.jar\n", "INFO Bobbin: handing this job", "s3a")
+		s.start("--class", "Main", "--conf", "spark.yarn.stagingDir=s3a://b/a", "job.jar").
+			exits(42, "stock --class Main --conf spark.yarn.stagingDir=s3a://b/a --conf spark.yarn.tags=bobbin:fallback job.jar\n", "INFO Bobbin: handing this job", "s3a")
 
 		// With no master named anywhere, YARN is not the default that it is for a Go program.
 		s.env = append(s.env, "SPARK_CONF_DIR="+t.TempDir())

@@ -175,7 +175,7 @@ func TestBadMountsAreRefusedOrHandedOver(t *testing.T) {
 		mountTable + "lnk./a is no entry":                            conf("spark.hadoop." + mountTable + "lnk./a=file:///"),
 		// A job with a key is refused where it would fall back, and told why.
 		"spark-submit: it uses the s3a: file system, through the mount table site": append(s.key("s3"), conf("spark.yarn.stagingDir=/bucket")...),
-		"which is a linkNfly": append(s.key("nfly"), "--files", "viewfs://site/copies/a"),
+		"which is a linkNfly": append(s.key("nfly"), conf("spark.yarn.stagingDir=/copies")...),
 	} {
 		said := s.scripted("ready", flags...).exits(1).stderr()
 		if s.contains("the terminal", said, want); strings.Count(said, "\n") != 1 {

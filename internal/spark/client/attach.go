@@ -23,6 +23,7 @@ import (
 	"github.com/bobbin/bobbin/internal/session"
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/container"
+	"github.com/bobbin/bobbin/internal/spark/plan"
 	"github.com/bobbin/bobbin/internal/spark/submitter"
 	"github.com/bobbin/bobbin/internal/submit"
 	"github.com/bobbin/bobbin/login"
@@ -136,6 +137,7 @@ func (a *attachment) serve(ctx context.Context) (handoff.Message, error) {
 
 // negotiate answers the driver's Check, and returns a submitter for its Submit.
 func (a *attachment) negotiate(ctx context.Context) (s submitter.Submitter, err error) {
+	ctx = plan.FetchingOnce(ctx)
 	check, err := expect[handoff.Check](ctx, a.driver)
 	if err != nil {
 		return s, err

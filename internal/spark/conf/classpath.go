@@ -20,6 +20,11 @@ func (r *Reader) submitterClassPath(clientMode bool) []string {
 	return SplitList(JoinPaths(extra, r.Env.ConfDir(), r.Env["HADOOP_CONF_DIR"], r.Env["YARN_CONF_DIR"], r.Env[EnvDistClassPath]), ":")
 }
 
+// ClassPath is the whole of that class path, for a job that has a Site.
+func (s Spec) ClassPath() []string {
+	return slices.Insert(slices.Clone(s.classPath), slices.Index(s.classPath, s.Env.ConfDir())+1, filepath.Join(filepath.Dir(s.Release.Jars[0]), "*"))
+}
+
 // Resource returns the file of that name in the first folder of the submitter's class path that has one, or "".
 func (s Spec) Resource(name string) string {
 	for _, entry := range s.classPath {

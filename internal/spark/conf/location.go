@@ -101,7 +101,11 @@ func (at Location) ListItem() string {
 	}
 	u := at.URL
 	u.Fragment = at.Alias
-	return strings.ReplaceAll(u.String(), ",", "%2C")
+	text := u.String()
+	if strings.Contains(u.Host, "@") { // as in abfs://container@account, which must not be escaped
+		text = u.Scheme + "://" + u.Host + (&url.URL{Path: u.Path, Fragment: at.Alias}).String()
+	}
+	return strings.ReplaceAll(text, ",", "%2C")
 }
 
 var passwordPattern = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)

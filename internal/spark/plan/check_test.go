@@ -93,7 +93,6 @@ func TestJobsThatFallBack(t *testing.T) {
 		"--remote sc://localhost app.py":        "Spark Connect",
 		"-c spark.bobbin.enabled=false app.jar": "spark.bobbin.enabled",
 		"app.R":                                 "R application",
-		"--files s3a://bucket/a.txt app.jar":    `"s3a"`,
 		"-c spark.yarn.dist.files=libs app.jar": "the folder @/libs",
 		"-c spark.yarn.archive=libs/ app.jar":   "the folder @/libs",
 		"--class org.apache.spark.sql.connect.service.SparkConnectServer spark-internal": "Connect server",
@@ -132,11 +131,11 @@ func TestWatchingIsAPromiseOnlyWhereTheJobAsksForIt(t *testing.T) {
 	const keyStartTimeout, keyKillOnExit = "spark.bobbin.startTimeout", "spark.bobbin.killOnExit"
 	const noWait = "-c " + conf.KeyWait + "=false "
 	g.Refuses("--kill-on-exit "+noWait+"app.jar", "need a submitter that waits")
-	g.Refuses("--start-timeout 1min --files s3a://bucket/a.txt app.jar", keyStartTimeout, "cannot be honoured")
+	g.Refuses("--start-timeout 1min app.R", keyStartTimeout, "cannot be honoured")
 	g.Refuses("--key k -c spark.bobbin.enabled=false app.jar", conf.KeyRunKey, "cannot be honoured")
 
 	g.Write("spark/conf/spark-defaults.conf", keyKillOnExit+" true\n"+keyStartTimeout+" 1min")
-	g.FallsBack("--files s3a://bucket/a.txt app.jar", "s3a")
+	g.FallsBack("app.R", "R application")
 	g.FallsBack("-c spark.bobbin.enabled=false app.jar", "enabled is false")
 	job := g.job(noWait + "app.jar")
 	g.Holds(strings.Join(job.Warnings, "\n"), keyKillOnExit+" does not apply")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -28,8 +27,8 @@ type shippedFile struct {
 	again bool
 	// packed says that it has no source, but is a zip that is made of Spark's jars.
 	packed bool
-	// fetched is the content of a download that is not kept.
-	fetched *os.File
+	// copy is set for a file that has had to pass through this machine.
+	copy localCopy
 }
 
 // finder resolves the names of a job's files.
@@ -45,8 +44,10 @@ type finder struct {
 	byLink, byFolder map[string]int
 	// packages are the jars that --packages resolved to.
 	packages []conf.Location
+	resolved bool
 	// downloaded has the results of download, by the URLs that it was given.
-	downloaded map[url.URL]shippedFile
+	downloaded map[url.URL]localCopy
+	foreign    foreignFiles
 	// pythonPath leads a driver to the Python files.
 	pythonPath string
 }
@@ -54,12 +55,15 @@ type finder struct {
 // find expands globs, checks that every file is there and has a name of its
 // own, and records the result in the settings. It writes only to caches on this machine.
 func (f *finder) find() error {
-	f.byLink, f.byFolder, f.downloaded = map[string]int{}, map[string]int{}, map[url.URL]shippedFile{}
+	f.byLink, f.byFolder, f.downloaded = map[string]int{}, map[string]int{}, map[url.URL]localCopy{}
+	if f.foreign, _ = f.ctx.Value(foreignFilesKey{}).(foreignFiles); f.foreign == nil {
+		f.foreign = foreignFiles{}
+	}
 	for _, step := range []func() error{
 		f.findApplication, f.findPackages, f.findJars, f.findFilesAndArchives, f.findPython, f.findSpark, f.downloadFiles,
 	} {
 		if err := step(); err != nil {
-			return f.spec.FallbackIfUnsupported(err)
+			return err
 		}
 	}
 	return f.Err()
@@ -101,7 +105,7 @@ func (f *finder) findApplication() error {
 }
 
 func (f *finder) findJars() error {
-	_, jars, err := f.merge("--jars", "spark.jars", "spark.yarn.dist.jars", f.packages...)
+	_, jars, err := f.merge(jarList, f.packages...)
 	if err != nil {
 		return err
 	}
@@ -128,15 +132,13 @@ func (f *finder) findJars() error {
 }
 
 func (f *finder) findFilesAndArchives() error {
-	for _, kind := range []struct{ flag, key, yarnKey string }{
-		{"--files", "spark.files", "spark.yarn.dist.files"}, {"--archives", "spark.archives", "spark.yarn.dist.archives"},
-	} {
-		_, found, err := f.merge(kind.flag, kind.key, kind.yarnKey)
+	for _, kind := range []fileList{dataList, archiveList} {
+		_, found, err := f.merge(kind)
 		if err != nil {
 			return err
 		}
 		for _, at := range slices.DeleteFunc(found, conf.Location.OnEveryNode) {
-			if err := f.ship(shippedFile{source: at, link: at.Link(), archive: kind.flag == "--archives", own: kind.flag == "--files"}); err != nil {
+			if err := f.ship(shippedFile{source: at, link: at.Link(), archive: kind == archiveList, own: kind == dataList}); err != nil {
 				return err
 			}
 		}
@@ -160,7 +162,7 @@ func (f *finder) findPython() error {
 	if f.spec.IsPython() || f.spec.File == conf.NoResource { // a package's jar may hold its Python modules too
 		packages = f.packages
 	}
-	byFlag, given, err := f.merge("--py-files", "spark.submit.pyFiles", "spark.yarn.dist.pyFiles", packages...)
+	byFlag, given, err := f.merge(pythonList, packages...)
 	if err != nil {
 		return err
 	}
@@ -232,8 +234,20 @@ func (f *finder) findSpark() error {
 	return nil
 }
 
-// merge moves the files under key, and more, to YARN's own key for them. It returns those, and all that are there then.
-func (f *finder) merge(flag, key, yarnKey string, more ...conf.Location) (moved, all []conf.Location, err error) {
+// A fileList is a flag of spark-submit, the key that it sets, and YARN's own key for the same files.
+type fileList struct{ flag, key, yarnKey string }
+
+var (
+	jarList     = fileList{"--jars", "spark.jars", "spark.yarn.dist.jars"}
+	dataList    = fileList{"--files", "spark.files", "spark.yarn.dist.files"}
+	archiveList = fileList{"--archives", "spark.archives", "spark.yarn.dist.archives"}
+	pythonList  = fileList{"--py-files", "spark.submit.pyFiles", "spark.yarn.dist.pyFiles"}
+	fileLists   = []fileList{jarList, dataList, archiveList, pythonList}
+)
+
+// merge moves the files under a list's key, and more, to YARN's own key for them. It returns those, and all that are there then.
+func (f *finder) merge(list fileList, more ...conf.Location) (moved, all []conf.Location, err error) {
+	flag, key, yarnKey := list.flag, list.key, list.yarnKey
 	if all, err = f.expand(yarnKey, f.List(yarnKey), f.fallBackForFolder); err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -23,9 +24,9 @@ func shipped(job *Plan) string {
 		if file.packed {
 			continue
 		}
-		content, _ := os.ReadFile(file.source.URL.Path)
-		if file.fetched != nil {
-			content, _ = io.ReadAll(io.NewSectionReader(file.fetched, 0, 1<<20))
+		content, _ := os.ReadFile(cmp.Or(file.copy.kept, file.source.URL.Path))
+		if file.copy.opened != nil {
+			content, _ = io.ReadAll(io.NewSectionReader(file.copy.opened, 0, 1<<20))
 		}
 		if strings.HasPrefix(string(content), "PK") {
 			content = []byte("jar")

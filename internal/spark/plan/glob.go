@@ -36,7 +36,13 @@ func (f *finder) expand(what string, names []string, onFolder func(what string, 
 
 func (f *finder) glob(what string, pattern conf.Location) ([]conf.Location, error) {
 	urls, err := f.fileSystems.Glob(f.ctx, pattern.URL)
-	if err != nil {
+	if isForeign(err) {
+		found, err := f.lookUp(what, pattern)
+		if err != nil {
+			return nil, err
+		}
+		urls = found.matches
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", what, err)
 	}
 	var matches []conf.Location
@@ -71,12 +77,22 @@ func (f *finder) mustBeFile(what string, at conf.Location) error {
 		return nil
 	}
 	info, err := f.fileSystems.Stat(f.ctx, at.URL)
+	isFolder := err == nil && info.IsDir()
+	if isForeign(err) {
+		var found *foreignFile
+		if found, err = f.lookUp(what, at); err != nil {
+			return err
+		}
+		if isFolder = found.kind == "folder"; found.kind == "pattern" {
+			err = fs.ErrNotExist
+		}
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !errors.Is(err, filesystem.ErrNotMounted):
 		return fmt.Errorf("%s: %v %w", what, at, missingError{})
 	case err != nil:
 		return fmt.Errorf("%s: %w", what, err)
-	case info.IsDir():
+	case isFolder:
 		return fmt.Errorf("%s: %v %w", what, at, errFolder)
 	}
 	return nil

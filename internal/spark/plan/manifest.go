@@ -2,6 +2,7 @@ package plan
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,9 +29,9 @@ func (f *finder) mainClassOf(jar conf.Location) (string, error) {
 }
 
 func mainClassInJar(jar shippedFile) (_ string, err error) {
-	file := jar.fetched
+	file := jar.copy.opened
 	if file == nil {
-		if file, err = os.Open(jar.source.URL.Path); err != nil {
+		if file, err = os.Open(cmp.Or(jar.copy.kept, jar.source.URL.Path)); err != nil {
 			return "", err
 		}
 		defer func() { _ = file.Close() }()

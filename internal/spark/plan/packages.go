@@ -16,9 +16,10 @@ const ivySettingsLink = "__ivy_settings__.xml"
 
 // findPackages resolves --packages. In client mode spark-submit has done that.
 func (f *finder) findPackages() error {
-	if f.spec.ClientMode {
+	if f.spec.ClientMode || f.resolved {
 		return nil
 	}
+	f.resolved = true
 	settingsFile, err := f.findIvySettings()
 	packages := strings.Join(f.List("spark.jars.packages"), ",")
 	if err != nil || packages == "" {

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,8 +47,10 @@ func New(ctx context.Context, spec conf.Spec, checked application.Plan, fileSyst
 
 func (file shippedFile) upload(release conf.Release) staging.Upload {
 	source := staging.File(file.source.URL)
-	if file.fetched != nil {
-		source = staging.Opened(file.source.Name(), file.fetched)
+	if file.copy.kept != "" {
+		source = staging.File(url.URL{Scheme: "file", Path: file.copy.kept})
+	} else if file.copy.opened != nil {
+		source = staging.Opened(file.source.Name(), file.copy.opened)
 	} else if file.packed {
 		entries := make([]staging.ZipEntry, len(release.Jars))
 		for i, jar := range release.Jars {

@@ -3,32 +3,21 @@ package plan
 import (
 	"archive/zip"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/bobbin/bobbin/bridge"
-	"github.com/bobbin/bobbin/internal/diagnose"
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/hadoop/site"
 	"github.com/bobbin/bobbin/internal/spark/conf"
-	"github.com/bobbin/bobbin/internal/spark/container"
-	"github.com/bobbin/bobbin/internal/text/properties"
 )
 
 // Spark's token providers are Java code. A cluster-mode submitter starts a JVM for them only if one would fetch something.
 
-const (
-	tokenFetcherClass = "org.apache.spark.deploy.bobbin.TokenFetcher"
-	// providerList is the entry by which a jar offers providers.
-	providerList = "META-INF/services/org.apache.spark.security.HadoopDelegationTokenProvider"
-)
+// providerList is the entry by which a jar offers providers.
+const providerList = "META-INF/services/org.apache.spark.security.HadoopDelegationTokenProvider"
 
 func providerEnabled(r *conf.Reader, service string) bool {
 	former := r.Bool("spark.yarn.security.tokens."+service+".enabled", true) && r.Bool("spark.yarn.security.credentials."+service+".enabled", true)
@@ -36,21 +25,18 @@ func providerEnabled(r *conf.Reader, service string) bool {
 }
 
 // providers are those on a job's class path.
-type providers struct {
-	*conf.Reader
-	spec conf.Spec
-}
+type providers struct{ helper }
 
 // ProviderTokens returns the tokens that Spark's providers fetch for a cluster-mode job, and warnings of those that have
 // failed. incomplete says that one of the job's file systems needs a token which the submitter cannot fetch.
 func ProviderTokens(ctx context.Context, spec conf.Spec, incomplete bool) (tokens credentials.Set, warnings []string, err error) {
-	p := providers{spec.Reader(), spec}
+	p := providers{helper{Reader: spec.Reader(), spec: spec}}
 	need := p.need(incomplete)
 	if need == "" {
 		return tokens, nil, nil
 	}
-	if tokens, err = p.run(ctx); err != nil && ctx.Err() == nil {
-		return tokens, nil, fmt.Errorf("fetch the tokens for %s: %w", need, err)
+	if tokens, err = p.fetch(ctx); err != nil && ctx.Err() == nil {
+		return tokens, nil, fmt.Errorf("fetch the tokens for %s (spark.security.credentials.NAME.enabled=false turns a provider off): %w", need, err)
 	}
 	return tokens, p.Warnings, ctx.Err()
 }
@@ -68,7 +54,7 @@ func (p providers) need(incomplete bool) string {
 	case providerEnabled(p.Reader, "kafka") && len(p.Settings.WithPrefix("spark.kafka.clusters.")) > 0:
 		return "Kafka"
 	}
-	for _, entry := range p.classPath() {
+	for _, entry := range conf.ExpandClassPath(p.classPath()) {
 		if offersOwnProviders(entry) {
 			return "the providers in " + entry
 		}
@@ -107,49 +93,19 @@ func offersOwnProviders(entry string) bool {
 	return slices.ContainsFunc(jar.File, func(file *zip.File) bool { return file.Name == providerList })
 }
 
-// classPath is that of spark-submit, which adds the job's jars that are on this machine.
-func (p providers) classPath() []string {
-	entries := conf.ExpandClassPath(slices.Concat(conf.SplitList(conf.JoinPaths(p.Text("spark.driver.extraClassPath"), p.Env.ConfDir()), ":"),
-		p.spec.Release.Jars, p.spec.Site.Dirs, conf.SplitList(p.Env[conf.EnvDistClassPath], ":")))
-	for _, jar := range append([]string{p.spec.File}, p.List("spark.yarn.dist.jars")...) {
-		if at := conf.ParseLocation(jar); (at.URL.Scheme == "file" || at.OnEveryNode()) && strings.HasSuffix(at.URL.Path, ".jar") {
-			entries = append(entries, at.URL.Path)
-		}
-	}
-	return entries
-}
-
 // providerFailure matches how Spark reports a provider that has failed, and the exception that follows.
 var providerFailure = regexp.MustCompile(`(?m)(Failed to get token from service \S+).*\n(.*)`)
 
-func (p providers) run(ctx context.Context) (credentials.Set, error) {
-	moduleOptions, err := p.spec.Release.ModuleOptions()
-	if err != nil {
-		return credentials.Set{}, err
-	}
-	// Settings and tokens pass through a private folder, since anyone can read a command line.
+func (p providers) fetch(ctx context.Context) (credentials.Set, error) {
 	dir, err := os.MkdirTemp("", "bobbin-tokens-")
 	if err != nil {
 		return credentials.Set{}, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	bridgeJar, settingsFile, tokenFile := filepath.Join(dir, container.BridgeJarName), filepath.Join(dir, "settings"), filepath.Join(dir, "tokens")
-	if err := errors.Join(os.WriteFile(bridgeJar, bridge.Jar(), 0o600), os.WriteFile(settingsFile, properties.Format(p.Settings), 0o600)); err != nil {
-		return credentials.Set{}, err
-	}
-
-	jvm := exec.CommandContext(ctx, p.Env.Java(), slices.Concat(
-		[]string{"-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, moduleOptions, conf.SplitWords(p.Env["SPARK_SUBMIT_OPTS"]),
-		[]string{"-cp", conf.JoinPaths(append([]string{bridgeJar}, p.classPath()...)...), tokenFetcherClass, settingsFile, tokenFile})...)
-	jvm.Env, jvm.WaitDelay = p.Env.Pairs(), time.Second
-	if proxy := p.spec.Site.Identity.ProxyUser; proxy != "" {
-		jvm.Env = append(jvm.Env, "HADOOP_PROXY_USER="+proxy)
-	}
-	output, err := jvm.CombinedOutput()
-	said := diagnose.NewSecrets(p.Text("spark.redaction.regex"), p.Text("spark.redaction.string.regex"), p.Settings, nil).Hide(string(output))
+	tokenFile := filepath.Join(dir, "tokens")
+	said, err := p.run(ctx, dir, "TokenFetcher", tokenFile)
 	if err != nil {
-		return credentials.Set{}, fmt.Errorf("run Spark's providers with %s: %w; check JAVA_HOME, or turn off one that the job does not need "+
-			"with spark.security.credentials.NAME.enabled=false\n%s", jvm.Path, err, conf.LastLines(stackFrames.ReplaceAllString(said, ""), 10))
+		return credentials.Set{}, err
 	}
 	// As in Spark, such a job goes on: it may never use that service.
 	for _, m := range providerFailure.FindAllStringSubmatch(said, -1) {
@@ -161,5 +117,3 @@ func (p providers) run(ctx context.Context) (credentials.Set, error) {
 	}
 	return credentials.Parse(data)
 }
-
-var stackFrames = regexp.MustCompile(`(?m)^\t.*\n`)

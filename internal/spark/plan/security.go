@@ -55,8 +55,11 @@ func stageKeytab(ctx context.Context, keytab string, area *staging.Area) (yarn.L
 	return area.Put(ctx, staging.Bytes(path.Base(container.KeytabLink), data))
 }
 
+// storeSecret matches the keys of connectors' secrets, some of which Spark's pattern misses, such as fs.azure.account.key.NAME.
+var storeSecret = regexp.MustCompile(`(?i)\bfs\.\S*(secret|password|[.-]key|\.token|credential)$|\bfs\.azure\.(account\.key|sas)\.`)
+
 // Redacted returns the job's settings as lines of key=value. As in Spark, a
-// value is hidden if it or its key matches spark.redaction.regex.
+// value is hidden if it or its key matches spark.redaction.regex. So is a file system's key.
 func Redacted(spec conf.Spec) []string {
 	r := spec.Reader()
 	secret, err := regexp.Compile(cmp.Or(r.Text("spark.redaction.regex"), diagnose.DefaultSecretPattern))
@@ -64,7 +67,7 @@ func Redacted(spec conf.Spec) []string {
 	for _, key := range slices.Sorted(maps.Keys(r.Settings)) {
 		value := r.Settings[key]
 		// A pattern that only Java can read might match anything.
-		if err != nil || secret.MatchString(key) || secret.MatchString(value) {
+		if err != nil || secret.MatchString(key) || secret.MatchString(value) || storeSecret.MatchString(key) {
 			value = "(redacted)"
 		}
 		lines = append(lines, key+"="+conf.HidePasswords(value))

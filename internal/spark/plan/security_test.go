@@ -65,7 +65,7 @@ func TestProvidersRunOnlyForAJobThatNeedsOne(t *testing.T) {
 	g.Write("open/hbase-site.xml", siteFile("hbase.security.authentication", "simple"))
 	need := func(line string, incomplete bool) string {
 		spec := g.job(line).Spec
-		return providers{spec.Reader(), spec}.need(incomplete)
+		return providers{helper{Reader: spec.Reader(), spec: spec}}.need(incomplete)
 	}
 	for flags, want := range map[string]string{
 		"":                          "",

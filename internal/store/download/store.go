@@ -8,6 +8,7 @@ import (
 	"hash"
 	"io"
 	"io/fs"
+	"math"
 	"net/url"
 	"os"
 	"path"
@@ -69,6 +70,50 @@ func infosIn(dir string) (infos []fs.FileInfo) {
 		}
 	}
 	return infos
+}
+
+// versionSuffix marks the note of a file that another program has fetched, and whose content a version stands for.
+const versionSuffix = ".version"
+
+// Versions returns those that Keep has been given, and that Recall is likely to know.
+func Versions() (versions []string) {
+	dir, _ := usercache.Path(storeName)
+	for _, info := range infosIn(dir) {
+		if version, ok := strings.CutSuffix(info.Name(), versionSuffix); ok {
+			versions = append(versions, version)
+		}
+	}
+	return versions
+}
+
+// Keep returns the path of a lasting copy of file with the given base name, or "" if this machine has no place for one.
+// version must be fit for a file's name.
+func Keep(version, name string, file io.ReaderAt) string {
+	dir, err := usercache.Path(storeName)
+	if err != nil {
+		return ""
+	}
+	s, err := openStore(dir)
+	if err != nil {
+		return ""
+	}
+	copied, err := s.save(name, io.NewSectionReader(file, 0, math.MaxInt64))
+	if err != nil {
+		return ""
+	}
+	s.writeNote(filepath.Join(dir, version+versionSuffix), "", copied)
+	return copied
+}
+
+// Recall returns what Keep did, or "" if that copy is gone or damaged.
+func Recall(version string) string {
+	dir, _ := usercache.Path(storeName)
+	note := filepath.Join(dir, version+versionSuffix)
+	_, copied := readNote(note)
+	if copied == "" || markUsed(note) != nil {
+		_ = os.Remove(note)
+	}
+	return copied
 }
 
 func (s store) get(ctx context.Context, u url.URL, idleTimeout time.Duration) (string, error) {

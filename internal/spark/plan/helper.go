@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin/bobbin/bridge"
+	"github.com/bobbin/bobbin/internal/diagnose"
+	"github.com/bobbin/bobbin/internal/spark/conf"
+	"github.com/bobbin/bobbin/internal/spark/container"
+	"github.com/bobbin/bobbin/internal/text/properties"
+)
+
+// A helper is a short-lived JVM on this machine that does for a job what only the site's Java code can.
+// It has the class path, settings and login that Spark's own submitter would.
+type helper struct {
+	*conf.Reader
+	spec conf.Spec
+	// packages are jars that the settings do not name yet.
+	packages []conf.Location
+}
+
+// classPath ends with those of the job's own entries that are on this machine.
+func (h helper) classPath() []string {
+	entries := append(h.spec.ClassPath(), conf.SplitList(h.Text("spark.driver.extraClassPath"), ":")...)
+	for _, jar := range slices.Concat([]string{h.spec.File}, h.List("spark.jars"), h.List("spark.yarn.dist.jars"),
+		h.List("spark.repl.local.jars"), conf.SplitList(joinLocations(h.packages), ",")) {
+		if at := conf.ParseLocation(jar); (at.URL.Scheme == "file" || at.OnEveryNode()) && strings.HasSuffix(at.URL.Path, ".jar") {
+			entries = append(entries, at.URL.Path)
+		}
+	}
+	return entries
+}
+
+// quickStart is for a JVM that spends its life in loading classes.
+var quickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}
+
+// laterProperty matches an option that can wait until the JVM has started.
+var laterProperty = regexp.MustCompile(`(?s)^-D([^=]+)=?(.*)$`)
+
+var bootProperty = regexp.MustCompile(`^-D(java|jdk|sun|file|user)\.`)
+
+// run runs one of the bridge's classes, and returns what that printed. dir is a private folder, which the caller removes.
+// Settings and system properties go through a pipe, since anyone can read a command line.
+func (h helper) run(ctx context.Context, dir, class, argument string) (said string, err error) {
+	moduleOptions, err := h.spec.Release.ModuleOptions()
+	bridgeJar := filepath.Join(dir, container.BridgeJarName)
+	if err := cmp.Or(err, os.WriteFile(bridgeJar, bridge.Jar(), 0o600)); err != nil {
+		return "", err
+	}
+	options, settings := slices.Concat(quickStart, moduleOptions, []string{"-Djava.io.tmpdir=" + dir}), map[string]string{}
+	for _, option := range h.usersOptions() {
+		if m := laterProperty.FindStringSubmatch(option); m != nil && !bootProperty.MatchString(option) {
+			settings[m[1]] = m[2]
+		} else if m != nil || !h.spec.ClientMode { // a running driver holds its agents' ports and files
+			options = append(options, option)
+		}
+	}
+	maps.Copy(settings, h.Settings)
+
+	jvm := exec.CommandContext(ctx, h.Env.Java(), append(options,
+		"-cp", conf.JoinPaths(append([]string{bridgeJar}, h.classPath()...)...), "org.apache.spark.deploy.bobbin."+class, "/dev/stdin", argument)...)
+	jvm.Env, jvm.Stdin, jvm.WaitDelay = h.Env.Pairs(), bytes.NewReader(properties.Format(settings)), time.Second
+	if proxy := h.spec.Site.Identity.ProxyUser; proxy != "" {
+		jvm.Env = append(jvm.Env, "HADOOP_PROXY_USER="+proxy)
+	}
+	output, err := jvm.CombinedOutput()
+	if said = h.hide(string(output)); err != nil {
+		err = cmp.Or(ctx.Err(), fmt.Errorf("run %s: %w; check JAVA_HOME and SPARK_SUBMIT_OPTS\n%s",
+			jvm.Path, err, conf.LastLines(stackFrames.ReplaceAllString(said, ""), 10)))
+	}
+	return said, err
+}
+
+var stackFrames = regexp.MustCompile(`(?m)^\t.*\n`)
+
+// usersOptions are those that Spark's submitter would get.
+func (h helper) usersOptions() []string {
+	options := conf.SplitWords(h.Env["SPARK_SUBMIT_OPTS"])
+	if h.spec.ClientMode {
+		options = append(options, container.JavaOptions(h.Reader, "driver")...)
+	}
+	return options
+}
+
+// hide takes out of a helper's words the secrets of the job, and those that the site's files hold for file systems.
+func (h helper) hide(text string) string {
+	named := maps.Clone(h.Settings)
+	named["SPARK_SUBMIT_OPTS"] = h.Env["SPARK_SUBMIT_OPTS"]
+	for _, key := range h.spec.Site.Hadoop.Keys() {
+		if storeSecret.MatchString(key) {
+			named[key], _ = h.spec.Site.Hadoop.Get(key)
+		}
+	}
+	names := cmp.Or(h.Text("spark.redaction.regex"), diagnose.DefaultSecretPattern) + "|" + storeSecret.String()
+	return diagnose.NewSecrets(names, h.Text("spark.redaction.string.regex"), named, nil).Hide(text)
+}
