@@ -20,6 +20,7 @@ import (
 	"github.com/bobbin/bobbin/internal/store/filesystem"
 	"github.com/bobbin/bobbin/internal/store/staging"
 	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/test/support/s3server"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -40,6 +41,7 @@ type lab struct {
 	warm     user
 	users    int
 	peers    peers
+	s3       *s3server.Server
 }
 
 // A user has caches of its own, here and in HDFS. Nodes know files by path, so they have none of a new user's.
@@ -127,6 +129,9 @@ func (l *lab) close(ctx context.Context) {
 		l.rm.Close()
 		_ = l.systems.Close()
 	}
+	if l.s3 != nil {
+		l.s3.Stop()
+	}
 	if l.ownCluster {
 		err = cmp.Or(err, l.deploy(ctx, "down"))
 	}
@@ -169,6 +174,15 @@ func (l *lab) uploadSparkArchive(ctx context.Context) error {
 	return cmp.Or(err, os.Remove(local))
 }
 
+// serveS3 puts the jobs' jar into a store.
+func (l *lab) serveS3() (err error) {
+	bucket := filepath.Join(l.scratch, "store", "bucket")
+	if err = cmp.Or(os.MkdirAll(bucket, 0o700), os.Link(l.jobs, filepath.Join(bucket, "jobs.jar"))); err == nil {
+		l.s3, err = s3server.Start(".", filepath.Dir(bucket))
+	}
+	return err
+}
+
 // command leaves out whatever could name a cluster or settings of the developer's.
 func (l *lab) command(ctx context.Context, c *contender, who user, extra ...string) *exec.Cmd {
 	arguments := l.arguments(c, who, extra...)
@@ -177,6 +191,9 @@ func (l *lab) command(ctx context.Context, c *contender, who user, extra ...stri
 		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + os.Getenv("JAVA_HOME"), "HOME=" + l.scratch, "XDG_CACHE_HOME=" + who.cache,
 		"LANG=C.UTF-8", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_HOME=" + l.spark, "SPARK_CONF_DIR=" + filepath.Join(l.scratch, "conf"),
 		"HADOOP_CONF_DIR=" + filepath.Join(l.cluster, "conf"),
+	}
+	if c.onS3 {
+		cmd.Env = append(cmd.Env, l.s3.Env...)
 	}
 	return cmd
 }

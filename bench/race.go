@@ -11,6 +11,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/spark/cds"
 	"github.com/bobbin/bobbin/rmclient"
+	"github.com/bobbin/bobbin/test/support/s3server"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -22,6 +23,8 @@ type contender struct {
 	flags        string
 	// sql, if set, is the class that runs queries in place of Pi.
 	sql string
+	// onS3 takes the job's jar from a local S3 server.
+	onS3 bool
 	// cold starts each run with empty caches.
 	cold bool
 	// echo, if set, gives the command that runs two containers of echo, in the place of any Spark job.
@@ -42,6 +45,7 @@ var (
 	bobbinCold    = &contender{name: "Bobbin, cold", flags: inCluster, cold: true}
 	bobbinSQL     = &contender{name: "Bobbin, query", flags: inCluster, sql: "Heavy"}
 	bobbinMixed   = &contender{name: "Bobbin, queries", flags: inCluster, sql: "Mixed"}
+	bobbinS3      = &contender{name: "Bobbin, jar on s3a", flags: inCluster, onS3: true}
 
 	stockDefaults = &contender{name: "stock defaults", stock: true, flags: inCluster}
 	stockTuned    = &contender{name: "tuned stock", stock: true, tuned: true, flags: inCluster}
@@ -49,6 +53,7 @@ var (
 	stockNoWait   = &contender{name: "tuned stock, not waiting", stock: true, tuned: true, flags: noWait}
 	stockSQL      = &contender{name: "tuned stock, query", stock: true, tuned: true, flags: inCluster, sql: "Heavy"}
 	stockMixed    = &contender{name: "tuned stock, queries", stock: true, tuned: true, flags: inCluster, sql: "Mixed"}
+	stockS3       = &contender{name: "tuned stock, jar on s3a", stock: true, tuned: true, flags: inCluster, onS3: true}
 	stockLocal    = &contender{name: "stock local[2]", stock: true, flags: "--master local[2]"}
 )
 
@@ -95,6 +100,11 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 			return err
 		}
 	}
+	if slices.Contains(contenders, bobbinS3) {
+		if err := l.serveS3(); err != nil {
+			return err
+		}
+	}
 	if err := l.warmUpEchoes(ctx, contenders); err != nil {
 		return err
 	}
@@ -106,6 +116,9 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 		return err
 	}
 	_, err := l.runOnce(ctx, bobbinCluster) // the node fetches the archive
+	if err == nil && l.s3 != nil {
+		_, err = l.runOnce(ctx, bobbinS3)
+	}
 	return err
 }
 
@@ -175,6 +188,12 @@ func (l *lab) arguments(c *contender, who user, extra ...string) []string {
 		arguments = append(arguments, "--conf", "spark.yarn.archive="+l.sparkArchive())
 	}
 	arguments = append(arguments, "--name", l.tag, "--conf", "spark.yarn.stagingDir="+who.staging.String())
+	if c.onS3 {
+		for _, setting := range s3server.Settings(l.s3.URL) {
+			arguments = append(arguments, "--conf", setting)
+		}
+		return append(arguments, "--class", "Pi", "s3a://bucket/jobs.jar")
+	}
 	switch c.sql {
 	case "Heavy":
 		return append(arguments, "--class", c.sql, l.jobs, strconv.FormatInt(l.sqlRows, 10))

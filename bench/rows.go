@@ -41,6 +41,7 @@ var rows = []row{
 	{"mixed", "Many middling queries, after start-up", bobbinMixed, stockMixed, query, 0, 0},
 	{"short", "Command to exit, with --short-job", bobbinShort, stockTuned, wall, 3.2, 0},
 	{"local", "Command to exit, with --short-job", bobbinShort, stockLocal, wall, 0, 0},
+	{"s3a", "Command to exit, cluster mode, jar on s3a", bobbinS3, stockS3, wall, 2, 0},
 	{"shell", "Command to exit, two workers of echo", bobbinEcho, distributedShell, wall, 3.5, 0},
 	{"skein", "Command to exit, two workers of echo", bobbinEcho, skein, wall, 6, 0},
 }

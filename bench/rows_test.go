@@ -17,7 +17,7 @@ func TestTableJudgesMedians(t *testing.T) {
 		bobbinCluster: took(90, 10, 9), stockDefaults: took(29, 31), stockTuned: took(22),
 		bobbinClient: took(1), stockClient: took(1), bobbinNoWait: took(1), stockNoWait: took(1), bobbinCold: took(1),
 		bobbinSQL: took(1), stockSQL: took(1), bobbinMixed: took(1), stockMixed: took(1), bobbinShort: took(5), stockLocal: took(4),
-		bobbinEcho: took(2), distributedShell: took(7), skein: took(11),
+		bobbinEcho: took(2), distributedShell: took(7), skein: took(11), bobbinS3: took(1), stockS3: took(1),
 	})
 	for _, want := range []string{
 		"| stock defaults | 10.00 s | 30.00 s | 3.00 | 3: met |",

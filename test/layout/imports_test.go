@@ -52,7 +52,7 @@ var mayImport = map[string]string{
 	"cmd":               plumbing + "internal/store internal/spark internal/roles",
 	"cmd/bobbin":        plumbing + "rmclient jobfile launcher internal/session internal/submit internal/spark internal/mockyarn",
 	"internal/mockyarn": plumbing + "internal/store internal/link",
-	"bench":             services + "internal/spark",
+	"bench":             services + "internal/spark test",
 	"test":              services + "internal/mockyarn internal/spark",
 }
 
