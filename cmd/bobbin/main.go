@@ -37,7 +37,7 @@ func run() int {
 	}
 	root.AddCommand(
 		submitCommand(), runCommand(), statusCommand(), logsCommand(), waitCommand(), killCommand(), scaleCommand(),
-		listCommand(), gcCommand(), doctorCommand(), shimCommand(), sparkSubmitCommand(), attachCommand(), trainCommand())
+		listCommand(), gcCommand(), doctorCommand(), publishCommand(), shimCommand(), sparkSubmitCommand(), attachCommand(), trainCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0

@@ -69,6 +69,8 @@ type Preview struct {
 	Submission yarn.Submission
 	// Files are the plan's, in its order, and then the binary that Staged.AM would be.
 	Files []staging.Previewed
+	// SharedFailure is why the job would go without the shared cache, or a part of it.
+	SharedFailure error
 }
 
 // Staging says how a job's files are kept.

@@ -14,7 +14,10 @@ func (s *Submitter) DryRun(ctx context.Context) (preview application.Preview, er
 	if err := s.checkCluster(ctx); err != nil {
 		return preview, err
 	}
-	area, err := staging.OpenPreview(ctx, s.session.FileSystems, s.stagingOptions(false))
+	options := s.stagingOptions(false)
+	warn := options.OnSharedFailure
+	options.OnSharedFailure = func(err error) { preview.SharedFailure = err; warn(err) }
+	area, err := staging.OpenPreview(ctx, s.session.FileSystems, options)
 	if err != nil {
 		return preview, err
 	}

@@ -20,11 +20,7 @@ func TestOneGCCoversAllUsers(t *testing.T) {
 	must(t, cluster.do("hdfs -mkdir -p /staging/idle", "hdfs -chmod 1777 /staging"))
 	s := cluster.site(t)
 	s.addDefaults("spark.yarn.stagingDir=/staging")
-	as := func(user, steps string) *command {
-		other := *s
-		other.env = append([]string{}, append(s.env, "HADOOP_USER_NAME="+user)...)
-		return other.scripted(steps)
-	}
+	as := func(user, steps string) *command { return s.named(user).scripted(steps) }
 	cached := func(user string) (count int) {
 		for name := range s.snapshot(url.URL{Path: "/staging/" + user}) {
 			if strings.HasSuffix(name, "/scripted.jar") {

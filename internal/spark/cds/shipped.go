@@ -74,7 +74,8 @@ func (s Shipped) give(ctx context.Context, fileSystems *filesystem.Set, live *co
 	}
 	fits := found && s.fits(archive)
 	if found && !fits {
-		_ = staging.MarkMismatch(ctx, fileSystems, shipped) // or else the next job will
+		userDir := staging.UserDirOf(conf.ParseDir(s.Submitted.Env[container.EnvStagingDir]))
+		_ = staging.MarkMismatch(ctx, fileSystems, staging.CacheDir(userDir), shipped) // or else the next job will
 	}
 	if !fits || len(archive.Jars) == 0 || !mayUseArchive(live, "executor") || slices.ContainsFunc(slices.Sorted(maps.Keys(e.Files)), archive.hides) {
 		e.Files = maps.Clone(e.Files)

@@ -2,6 +2,7 @@ package cds
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -38,7 +39,7 @@ var siteSettings = strings.Fields(`
 	spark.yarn.queue spark.yarn.stagingDir spark.yarn.archive spark.yarn.submit.file.replication
 	spark.yarn.am.nodeLabelExpression spark.yarn.executor.nodeLabelExpression
 	spark.yarn.populateHadoopClasspath spark.yarn.config. spark.yarn.appMasterEnv.SPARK_DIST_CLASSPATH spark.yarn.appMasterEnv.SPARK_PREFER_IPV6
-	spark.acls. spark.admin.acls spark.redaction. spark.ui.enabled spark.bobbin.amDir spark.bobbin.connectTimeout`)
+	spark.acls. spark.admin.acls spark.redaction. spark.ui.enabled spark.bobbin.amDir spark.bobbin.connectTimeout spark.bobbin.sharedCache`)
 
 // secretKey matches those among them that are to go when the job does.
 var secretKey = regexp.MustCompile(`(?i)password|secret`)
@@ -52,15 +53,23 @@ type Training struct {
 
 // Claim returns the training as a job to submit. won is false if it is due no more, as when another submitter has started it.
 func (t *Training) Claim(ctx context.Context) (spec conf.Spec, won bool, err error) {
-	r := t.job.Reader()
+	if spec, err = TrainingFor(t.job); err == nil {
+		won, err = t.index.Claim(ctx)
+	}
+	return spec, won, err
+}
+
+// TrainingFor returns the job that makes another's archive.
+func TrainingFor(job conf.Spec) (conf.Spec, error) {
+	r := job.Reader()
 	settings := conf.Settings{
 		conf.KeyMaster:                "yarn",
 		conf.KeyDeployMode:            "cluster",
-		"spark.app.name":              "Bobbin's class-data archive for Spark " + t.job.Release.Version,
+		"spark.app.name":              "Bobbin's class-data archive for Spark " + job.Release.Version,
 		"spark.yarn.applicationType":  TrainingType,
 		"spark.yarn.maxAppAttempts":   "1",
 		"spark.yarn.priority":         "-1", // behind all who wait with it
-		"spark.driver.memory":         fmt.Sprintf("%dm", t.containerMB()),
+		"spark.driver.memory":         fmt.Sprintf("%dm", trainingSize(job)),
 		"spark.driver.memoryOverhead": "0",
 		"spark.bobbin.amMemory":       "0",
 	}
@@ -72,17 +81,21 @@ func (t *Training) Claim(ctx context.Context) (spec conf.Spec, won bool, err err
 	for _, role := range []string{"driver", "executor"} {
 		settings.SetDefault(container.EnvPrefix(role)+"JAVA_HOME", archiveJavaHome(r))
 	}
-	env := maps.Clone(t.job.Env)
+	env := maps.Clone(job.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "AWS_") }) // these would go into the site's files
-	if spec, err = conf.FromSettings(conf.Request{File: conf.NoResource, Class: TrainerClass, Settings: settings}, env); err != nil {
-		return spec, false, err
-	}
-	won, err = t.index.Claim(ctx)
-	return spec, won, err
+	return conf.FromSettings(conf.Request{File: conf.NoResource, Class: TrainerClass, Settings: settings}, env)
+}
+
+// Publish puts what the training has made into the shared cache, unless that has an archive for the same JVM.
+func (t *Training) Publish(ctx context.Context, publisher *staging.Publisher) (staging.Published, error) {
+	return publisher.AddDerived(ctx, t.index, func(old, fresh []byte) bool {
+		var was, is label
+		return json.Unmarshal(old, &was) == nil && json.Unmarshal(fresh, &is) == nil && was.MadeFor == is.MadeFor
+	})
 }
 
 // Find adds a job's archive to the files that it has staged in dir, if there is one, and returns the training
-// that is due, if any. It adds to args what the ApplicationMaster must know: a training's is told where to leave its archive.
+// that is due, if any, or that the job is. It adds to args what the ApplicationMaster must know: a training's is told where to leave its archive.
 func Find(ctx context.Context, job conf.Spec, area *staging.Area, dir url.URL, files map[string]yarn.LocalResource, args *container.AMArgs) *Training {
 	libs, zipped := files[container.LibsLink]
 	// A zip for which the cache had no room is this job's alone.
@@ -94,7 +107,7 @@ func Find(ctx context.Context, job conf.Spec, area *staging.Area, dir url.URL, f
 		libs.URL.Path, libs.Size, libs.Modified.UnixMilli(), bridgeHash(), archiveJavaHome(r), r.Text("spark.yarn.executor.nodeLabelExpression")))
 	if job.Class == TrainerClass {
 		args.ArchiveDir = new(index.URL()).String()
-		return nil
+		return &Training{job, index}
 	}
 	// An executor-launcher has no jars to look at, so it is told of those that were packed here.
 	if job.ClientMode && r.Text("spark.yarn.archive") == "" {
@@ -114,9 +127,9 @@ func Find(ctx context.Context, job conf.Spec, area *staging.Area, dir url.URL, f
 // The dump is the larger of a training's JVMs. It fills 1.1 GB, and maps 3 GB more than others do.
 const trainingMB, trainingVirtualMB = 1536, 5632
 
-// containerMB is larger on a site that limits virtual memory.
-func (t *Training) containerMB() int64 {
-	hadoop := t.job.Site.Hadoop
+// trainingSize is in MB, and is larger on a site that limits virtual memory.
+func trainingSize(job conf.Spec) int64 {
+	hadoop := job.Site.Hadoop
 	if !hadoop.VmemChecked() {
 		return trainingMB
 	}
@@ -146,7 +159,7 @@ func (t *Training) HasRoom(root web.Queue, queue, user string, jobEnded bool) bo
 	jobSize := web.Size{MB: masterSize.MB + count*wholeGiB(executor.MemoryMB), Cores: masterSize.Cores + count*int64(executor.VCores)}
 	// isTight says that a share, less what is the job's own, has no room for the training and more.
 	isTight := func(share web.Share, own, more web.Size) bool {
-		return share.Max.MB > 0 && (share.Max.MB-max(0, share.Used.MB-own.MB) < wholeGiB(t.containerMB())+more.MB ||
+		return share.Max.MB > 0 && (share.Max.MB-max(0, share.Used.MB-own.MB) < wholeGiB(trainingSize(t.job))+more.MB ||
 			leaf.CountsCores && share.Max.Cores-max(0, share.Used.Cores-own.Cores) < 1+more.Cores)
 	}
 	// The scheduler counts a job's containers for a moment after its end, and may have placed those of a new one.

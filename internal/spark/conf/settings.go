@@ -27,6 +27,7 @@ var ownKeys = []string{
 	"spark.bobbin.amDir", "spark.bobbin.amMemory", "spark.bobbin.amPorts", KeyAttachPorts, "spark.bobbin.binary",
 	KeyClassArchives, "spark.bobbin.connectTimeout", "spark.bobbin.enabled", KeyRunKey, keyKillOnExit,
 	"spark.bobbin.killOnExit.grace", "spark.bobbin.optimiseAfter", KeyShortJob, keyStartTimeout, keyStreamOutput, "spark.bobbin.timings",
+	"spark.bobbin.sharedCache", "spark.bobbin.sharedCache.owner",
 }
 
 // treatment is what becomes of a job that sets a key.

@@ -30,6 +30,7 @@ func (r *Reader) site(proxyUser string, classPath []string, hiveSite string) (s 
 		Env: r.Env, Identity: r.identity(proxyUser), StagingDir: ParseDir(r.Text(keyStagingDir)),
 		AMDir: r.Text("spark.bobbin.amDir"), DefaultQueue: r.Text(KeyQueue),
 	}
+	s.SharedCache.Dir, s.SharedCache.Owner = ParseDir(r.Text("spark.bobbin.sharedCache")), r.Text("spark.bobbin.sharedCache.owner")
 	if s.Dirs, err = r.Env.SiteDirs(); err != nil {
 		return s, yarnSite, err
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"maps"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -24,7 +25,7 @@ var loggingFiles = []string{
 }
 
 // confArchive packs the settings and site files that every container gets.
-func confArchive(spec conf.Spec, args container.AMArgs, cache container.DistCache) ([]byte, error) {
+func confArchive(spec conf.Spec, args container.AMArgs, cache container.DistCache, cacheDir url.URL) ([]byte, error) {
 	// The time stays out of the Spec's settings, which tell whether two submits are of one job.
 	settings := spec.Reader().Settings
 	settings.SetDefault("spark.app.submitTime", strconv.FormatInt(time.Now().UnixMilli(), 10))
@@ -37,7 +38,7 @@ func confArchive(spec conf.Spec, args container.AMArgs, cache container.DistCach
 		container.DistCacheEntry:  properties.Format(cache.Settings()),
 		container.MergedSiteEntry: spec.Site.Hadoop.XML(),
 		container.AMArgsEntry:     args.File(),
-		container.ManifestEntry:   localized.NewManifest(cache.Files).Bytes(),
+		container.ManifestEntry:   localized.NewManifest(cache.Files).ForUser(cacheDir).Bytes(),
 	}
 	// The first file of a name wins. The keytab, and a file that this user cannot read, are not for every container.
 	addFiles := func(into string, files ...string) {

@@ -86,7 +86,9 @@ func (p *Plan) Describe(preview application.Preview) (d DryRun) {
 }
 
 func (p *Plan) describeArchive() string {
-	if _, found := p.Contents.ExecutorFiles[container.ClassesLink]; found {
+	if archive, found := p.Contents.ExecutorFiles[container.ClassesLink]; staging.IsShared(archive.URL) {
+		return "there is one in the shared cache"
+	} else if found {
 		return "there is one in the cache"
 	}
 	if obstacle := p.ArchiveObstacle(p.Contents.Env[container.EnvStagingDir]); obstacle != "" {

@@ -38,7 +38,7 @@ func (p *Plan) launch(ctx context.Context, staged application.Staged) (yarn.Subm
 			delete(cache.Files, file.link)
 		}
 	}
-	packed, err := confArchive(spec, args, cache)
+	packed, err := confArchive(spec, args, cache, staging.CacheDir(staging.UserDirOf(staged.Dir)))
 	if err != nil {
 		return yarn.Submission{}, fmt.Errorf("pack the settings: %w", err)
 	}

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/doctor"
 	"github.com/bobbin/bobbin/internal/session"
 	"github.com/bobbin/bobbin/internal/spark/conf"
+	"github.com/bobbin/bobbin/internal/spark/container"
+	"github.com/bobbin/bobbin/internal/store/staging"
 )
 
 // Checks puts Spark's checks for `bobbin doctor` around those of the site. settings win over spark-defaults.conf.
@@ -21,6 +24,7 @@ func Checks(machine *conf.Machine, pool *session.Pool, settings conf.Settings, o
 	return slices.Concat([]doctor.Check{{Subject: "Spark", Run: f.checkSpark}, {Subject: "Java", Run: f.checkJava}}, ofSite, []doctor.Check{
 		{Subject: "Spark jobs", Ready: func() bool { return f.version != "" }, AfterAll: true, Run: f.checkJobs},
 		{Subject: "class archives", Ready: func() bool { return f.job.Submitter != nil }, Run: f.checkArchives},
+		{Subject: "shared cache", Ready: func() bool { return f.job.Submitter != nil }, Run: f.checkShared},
 	})
 }
 
@@ -75,20 +79,26 @@ func (f *findings) checkJava(ctx context.Context) (doctor.Health, string) {
 	return doctor.Healthy, fmt.Sprintf("%d at %s", major, program)
 }
 
-// checkJobs plans a job that has no settings or files of its own.
-func (f *findings) checkJobs(ctx context.Context) (doctor.Health, string) {
-	settings := conf.Settings{}
-	maps.Copy(settings, f.settings)
-	maps.Copy(settings, conf.Settings{
-		conf.KeyMaster: "yarn", conf.KeyDeployMode: "cluster", "spark.bobbin.connectTimeout": session.QuickWait.String(),
-		"spark.jars.packages": "", // to fetch them could take minutes
-	})
-	spec, err := conf.Load(ctx, conf.Request{File: conf.NoResource, Class: "Trial", Settings: settings}, f.env)
-	var job Submitter
-	if err == nil {
-		job, err = New(ctx, f.pool, spec, Options{})
-		err = fallbackForLogin(spec, err)
+// newTrial plans a job that has no settings but the site's and these, and no files of its own.
+func newTrial(ctx context.Context, pool *session.Pool, given conf.Settings, env conf.Env) (Submitter, error) {
+	settings := conf.Settings{conf.KeyMaster: "yarn", conf.KeyDeployMode: "cluster", "spark.jars.packages": ""} // to fetch them could take minutes
+	for key, value := range given {
+		if _, fixed := settings[key]; !fixed {
+			settings[key] = value
+		}
 	}
+	spec, err := conf.Load(ctx, conf.Request{File: conf.NoResource, Class: "Trial", Settings: settings}, env)
+	if err != nil {
+		return Submitter{}, err
+	}
+	job, err := New(ctx, pool, spec, Options{})
+	return job, fallbackForLogin(spec, err)
+}
+
+func (f *findings) checkJobs(ctx context.Context) (doctor.Health, string) {
+	settings := conf.Settings{"spark.bobbin.connectTimeout": session.QuickWait.String()}
+	maps.Copy(settings, f.settings)
+	job, err := newTrial(ctx, f.pool, settings, f.env)
 	if fallback, ok := errors.AsType[*conf.FallbackError](err); ok {
 		return doctor.Impaired, fmt.Sprintf("each is handed to Spark's own spark-submit, since %s; change that in %s or the site files",
 			fallback.Reason, f.env.DefaultsFile())
@@ -106,4 +116,35 @@ func (f *findings) checkArchives(context.Context) (doctor.Health, string) {
 		return doctor.Impaired, "jobs start more slowly without them, since " + obstacle
 	}
 	return doctor.Healthy, "jobs will have them if the nodes have Java 17 or later"
+}
+
+// checkShared makes a dry run, since the shared cache is of use only if it has this machine's Spark and Bobbin.
+func (f *findings) checkShared(ctx context.Context) (doctor.Health, string) {
+	shared := f.job.Session.SharedCache
+	if shared.Dir.Path == "" {
+		return doctor.Healthy, "none is named, so each user uploads Spark once; see `bobbin publish --help`"
+	}
+	job, err := newSharedTrial(ctx, f.pool, f.settings, f.env)
+	if err != nil {
+		return doctor.Impaired, err.Error()
+	}
+	job.Session.Output = session.Output{}
+	preview, err := job.DryRun(ctx)
+	if err := cmp.Or(err, preview.SharedFailure); err != nil {
+		return doctor.Impaired, "jobs go without it: " + err.Error()
+	}
+	var lacks []string
+	for _, file := range preview.Files {
+		if file.Action == staging.FromCache || file.Action == staging.UploadToCache {
+			lacks = append(lacks, path.Base(file.URL.Path))
+		}
+	}
+	archive := job.Plan.Contents.ExecutorFiles[container.ClassesLink]
+	if !staging.IsShared(archive.URL) && job.Plan.ArchiveObstacle(new(job.StagingDir()).String()) == "" {
+		lacks = append(lacks, "class-data archive")
+	}
+	if len(lacks) > 0 {
+		return doctor.Impaired, fmt.Sprintf("%s has no usable %s; have %s run `bobbin publish`", &shared.Dir, strings.Join(lacks, " or "), shared.Owner)
+	}
+	return doctor.Healthy, fmt.Sprintf("%s has what jobs need, and only %s can write to it", &shared.Dir, shared.Owner)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/follow"
 	"github.com/bobbin/bobbin/internal/spark/cds"
+	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/plan"
 	"github.com/bobbin/bobbin/internal/submit"
 	"github.com/bobbin/bobbin/yarn"
@@ -21,7 +22,7 @@ const roomWait = 3 * time.Second
 func (s Submitter) StartAndTrain(ctx context.Context, beforeSubmit func(yarn.ApplicationID) error) (*follow.Application, error) {
 	app, err := s.Start(ctx, beforeSubmit)
 	cds.PruneClientArchives()
-	if training := s.Plan.Training; err == nil && training != nil && s.RunsOwnFiles() {
+	if training := s.Plan.Training; err == nil && training != nil && s.Plan.Spec.Class != cds.TrainerClass && s.RunsOwnFiles() {
 		s.planTraining(ctx, app, training)
 	}
 	return app, err
@@ -67,23 +68,28 @@ func (s Submitter) mayTrain(ctx context.Context, app *follow.Application, traini
 	return err != nil || training.HasRoom(root, job.Queue, s.Session.User, jobEnded)
 }
 
-// train submits a training, and logs nothing: schedulers follow and kill every application id that they see.
 func (s Submitter) train(ctx context.Context, training *cds.Training) error {
 	spec, won, err := training.Claim(ctx)
-	if !won {
-		return err
+	if won {
+		_, _, err = s.startTraining(ctx, spec)
 	}
+	return err
+}
+
+// startTraining logs nothing: schedulers follow and kill every application id that they see.
+func (s Submitter) startTraining(ctx context.Context, spec conf.Spec) (*follow.Application, *cds.Training, error) {
 	checked, err := plan.Check(spec)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	p, err := plan.New(ctx, spec, checked, s.Session.FileSystems)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	quiet, err := submit.New(ctx, s.Session.Silent(), p.Plan)
-	if err == nil {
-		_, err = quiet.Start(ctx, nil)
+	if err != nil {
+		return nil, nil, err
 	}
-	return err
+	app, err := quiet.Start(ctx, nil)
+	return app, p.Training, err
 }

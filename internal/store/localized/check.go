@@ -98,7 +98,7 @@ func (m Manifest) checkDerived(ctx context.Context, siteFile string) {
 			fmt.Fprintln(os.Stderr, "bobbin:", err)
 		}
 		if fileSystems, err := openFileSystems(siteFile); err == nil { // or else the next container marks it
-			staging.MarkDamaged(ctx, fileSystems, file.URL)
+			staging.MarkDamaged(ctx, fileSystems, file.CacheDir, file.URL)
 			_ = fileSystems.Close()
 		}
 	}
@@ -110,6 +110,8 @@ type Manifest map[string]entry
 type entry struct {
 	URL     url.URL
 	Archive bool
+	// CacheDir is where the damage of a shared entry is marked.
+	CacheDir url.URL `json:",omitzero"`
 }
 
 // NewManifest picks the cache entries whose copies on a node serve other jobs too.
@@ -117,7 +119,17 @@ func NewManifest(files map[string]yarn.LocalResource) Manifest {
 	m := Manifest{}
 	for link, file := range files {
 		if file.Visibility != yarn.VisibilityApplication && staging.InCache(file.URL) {
-			m[link] = entry{file.URL, file.Archive}
+			m[link] = entry{URL: file.URL, Archive: file.Archive}
+		}
+	}
+	return m
+}
+
+// ForUser has the check mark a damaged copy of a shared entry in this user's cache. Without that, each container fetches its own.
+func (m Manifest) ForUser(cacheDir url.URL) Manifest {
+	for link, file := range m {
+		if staging.IsShared(file.URL) {
+			m[link] = entry{file.URL, file.Archive, cacheDir}
 		}
 	}
 	return m

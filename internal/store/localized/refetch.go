@@ -25,7 +25,7 @@ func (m Manifest) refetch(ctx context.Context, links []string, siteFile string) 
 	}
 	defer func() { _ = fileSystems.Close() }()
 	for _, link := range links {
-		staging.MarkDamaged(ctx, fileSystems, m[link].URL)
+		staging.MarkDamaged(ctx, fileSystems, m[link].CacheDir, m[link].URL)
 		fresh, err := fetch(ctx, fileSystems, m[link])
 		if err != nil {
 			return err

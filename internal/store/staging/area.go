@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"path"
 	"sync"
 	"time"
 
@@ -26,7 +27,10 @@ type Options struct {
 	Dir url.URL
 	// CacheDir is the user's cache. It is not touched until Cache needs it. Without one, Cache does what Ship does.
 	CacheDir url.URL
-	// Bypass has Cache do what Ship does, and derived entries fail.
+	// Shared is tried before the user's cache. OnSharedFailure, if set, gets the first reason not to trust it or one of its entries.
+	Shared          SharedCache
+	OnSharedFailure func(error)
+	// Bypass leaves out the user's cache: Cache ships what Shared lacks, and derived entries fail.
 	Bypass bool
 	// OnCacheFailure, if set, gets the first error for which Cache has turned to the application's folder. Lack of room is none.
 	OnCacheFailure func(error)
@@ -58,6 +62,7 @@ type Area struct {
 	options          Options
 	dir              location
 	cache            location // CacheDir/v1, or zero
+	shared           sharedView
 	rollback         rollback
 	now              func() time.Time
 	leases           leasePolicy
@@ -148,7 +153,7 @@ func (a *Area) claimDir(ctx context.Context) error {
 }
 
 func (a *Area) modeOf(dir location) fs.FileMode {
-	if dir == a.dir || dir == a.cache || dir == a.cache.parent() || dir.parent() == a.cache {
+	if dir == a.dir || path.Base(a.cache.path()) != sharedFolder && (dir == a.cache || dir == a.cache.parent() || dir.parent() == a.cache) {
 		return privateMode
 	}
 	return parentMode

@@ -50,12 +50,27 @@ func (c content) writeHashed(ctx context.Context, w io.Writer) (digest, error) {
 }
 
 func (a *Area) throughCache(ctx context.Context, c content) (yarn.LocalResource, error) {
-	if err := a.trustCache(ctx); err != nil {
-		return yarn.LocalResource{}, fmt.Errorf("open the cache: %w", err)
+	closed := a.trustCache(ctx)
+	if closed != nil {
+		closed = fmt.Errorf("open the cache: %w", closed)
+		if len(a.sharedEntries(ctx)) == 0 {
+			return yarn.LocalResource{}, closed
+		}
+	}
+	use := func(d digest) (yarn.LocalResource, error) {
+		found, ok := a.findShared(ctx, d.entryName(c.name), c.name)
+		switch {
+		case ok && found.Size == d.size:
+			a.rememberContent(found, c.name, d)
+			return found, nil
+		case closed != nil:
+			return yarn.LocalResource{}, closed
+		}
+		return a.useEntry(ctx, c, d)
 	}
 	hashes := memo(a.options.HashMemo)
 	if d, ok := hashes.recall(c.state); ok {
-		result, err := a.useEntry(ctx, c, d)
+		result, err := use(d)
 		if _, changed := errors.AsType[*changedError](err); !changed {
 			return result, err
 		}
@@ -70,7 +85,7 @@ func (a *Area) throughCache(ctx context.Context, c content) (yarn.LocalResource,
 		a.pruning.Do(func() { hashes.prune(a.now()) })
 		hashes.remember(c.state, d)
 	}
-	return a.useEntry(ctx, c, d)
+	return use(d)
 }
 
 // useEntry finds or makes the entry for c. A damaged one is followed by another generation.
@@ -114,7 +129,9 @@ func (a *Area) findEntry(ctx context.Context, name string, publish func(location
 	case errors.Is(err, fs.ErrNotExist) && publish != nil:
 		info, err = publish(file)
 	case err == nil && file.system.Owns(info):
-		err = a.requireIntact(ctx, file, info)
+		if err = a.requireIntact(ctx, file, info); errors.Is(err, errDamaged) {
+			err = markDamaged(ctx, file)
+		}
 	}
 	switch {
 	case err != nil:

@@ -68,7 +68,7 @@ func markDamaged(ctx context.Context, file location) error {
 // block has a spare, they turn to that by themselves, and HDFS replaces the bad one.
 func (a *Area) requireIntact(ctx context.Context, file location, info fs.FileInfo) error {
 	if !info.Mode().IsRegular() {
-		return markDamaged(ctx, file)
+		return damaged(file)
 	}
 	if replicas, err := filesystem.LeastReplicas(ctx, file.system, file.path()); err != nil || replicas > 1 {
 		return err
@@ -77,20 +77,25 @@ func (a *Area) requireIntact(ctx context.Context, file location, info fs.FileInf
 	if _, read := hashes.recall(state); read {
 		return nil
 	}
-	d, err := content{write: file.copyTo}.writeHashed(ctx, io.Discard)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if errors.Is(err, rpc.ErrUnreachable) || errors.As(err, new(*net.OpError)) { // which says nothing of the entry
-		return err
-	}
-	if err != nil || !slices.Contains(d.generations(info.Name()), path.Base(file.parent().path())) {
-		return markDamaged(ctx, file)
-	}
-	if hashes.prepare(state, a.now()) {
+	d, err := readEntry(ctx, file)
+	if err == nil && hashes.prepare(state, a.now()) {
 		hashes.remember(state, d)
 	}
-	return nil
+	return err
+}
+
+// readEntry checks an entry's file against the entry's name.
+func readEntry(ctx context.Context, file location) (digest, error) {
+	d, err := content{write: file.copyTo}.writeHashed(ctx, io.Discard)
+	switch {
+	case ctx.Err() != nil:
+		return d, ctx.Err()
+	case errors.Is(err, rpc.ErrUnreachable) || errors.As(err, new(*net.OpError)): // which says nothing of the entry
+		return d, err
+	case err != nil || !slices.Contains(d.generations(path.Base(file.path())), path.Base(file.parent().path())):
+		return d, damaged(file)
+	}
+	return d, nil
 }
 
 // readState stands for a large entry within one span of readLife. It is nil for a small one.
@@ -104,24 +109,39 @@ func readState(file location, info fs.FileInfo, now time.Time) *fileState {
 	}
 }
 
-var entryFilePattern = regexp.MustCompile(`/\.bobbin/cache/` + formatVersion + `/[0-9a-f]{64}/[^/]+$`)
+// entryPath matches the end of the path of an entry's folder, in a user's cache or in the shared one.
+const entryPath = `/(?:\.bobbin/cache/` + formatVersion + `|` + sharedFolder + `)/[0-9a-f]{64}/`
 
-// InCache reports whether a staged file is an entry of a user's cache.
+var entryFilePattern = regexp.MustCompile(entryPath + `[^/]+$`)
+
+// InCache reports whether a staged file is an entry of either cache.
 func InCache(staged url.URL) bool { return entryFilePattern.MatchString(staged.Path) }
 
-// MarkDamaged keeps later jobs from using an entry's file. It is for those who have met a bad copy.
-func MarkDamaged(ctx context.Context, systems *filesystem.Set, staged url.URL) {
-	if system, at, err := systems.Resolve(ctx, staged); err == nil && InCache(at) {
-		_ = markDamaged(ctx, location{system, at})
+// MarkDamaged keeps a user's later jobs from using an entry's file. It is for those who have met a bad copy.
+// The user's cacheDir is needed only for a shared entry, which is passed over until it is published anew.
+func MarkDamaged(ctx context.Context, systems *filesystem.Set, cacheDir, staged url.URL) {
+	if !IsShared(staged) {
+		if system, at, err := systems.Resolve(ctx, staged); err == nil && InCache(at) {
+			_ = markDamaged(ctx, location{system, at})
+		}
+	} else if system, at, err := systems.Resolve(ctx, cacheDir); err == nil && cacheDir.Path != "" {
+		mark := sharedMark(location{system, at}.join(formatVersion), path.Base(path.Dir(staged.Path)))
+		if system.RemoveAll(ctx, mark.path()) == nil { // the NameNode is to give it a new time
+			_ = mark.ensureDir(ctx)
+		}
 	}
 }
 
 // unreadablePattern matches the words in which Hadoop's client gives up on a block of an entry.
-var unreadablePattern = regexp.MustCompile(`(?:Checksum error: |Could not obtain block: \S+ file=)[^\n]*?/\.bobbin/cache/` + formatVersion + `/([0-9a-f]{64})/`)
+var unreadablePattern = regexp.MustCompile(`(?:Checksum error: |Could not obtain block: \S+ file=)[^\n]*?(` + entryPath + `)`)
 
 // MarkUnreadable marks the entries that a node could not fetch, going by an application's diagnostics.
 func MarkUnreadable(ctx context.Context, systems *filesystem.Set, cacheDir url.URL, diagnostics string) {
 	for _, m := range unreadablePattern.FindAllStringSubmatch(diagnostics, -1) {
-		MarkDamaged(ctx, systems, *cacheDir.JoinPath(formatVersion, m[1], "file"))
+		file := url.URL{Path: m[1] + "file"}
+		if !IsShared(file) {
+			file = *cacheDir.JoinPath(formatVersion, path.Base(m[1]), "file")
+		}
+		MarkDamaged(ctx, systems, cacheDir, file)
 	}
 }

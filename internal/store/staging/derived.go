@@ -60,9 +60,12 @@ func IsDerived(staged url.URL) bool {
 
 var derivedPattern = regexp.MustCompile(`^product-[0-9a-f]{64}\.zip$`)
 
-// Find returns the newest derived entry, or nil, and whether to try for a new one. A damaged one is none.
+// Find returns the shared cache's derived entry, or else the newest, or nil, and whether to try for a new one. A damaged one is none.
 // Like Cache, it keeps the entry for the Area's application.
 func (x DerivedIndex) Find(ctx context.Context) (derived *yarn.LocalResource, due bool, err error) {
+	if shared := x.findShared(ctx); shared != nil {
+		return shared, false, nil
+	}
 	if x.area.previewing {
 		return x.peek(ctx), false, nil
 	}
@@ -143,15 +146,20 @@ func (x DerivedIndex) Publish(ctx context.Context, files []ZipEntry, label []byt
 	if err := x.create(ctx); err != nil {
 		return err
 	}
+	return x.point(ctx, derived.URL, label)
+}
+
+// point makes a derived entry the newest.
+func (x DerivedIndex) point(ctx context.Context, derived url.URL, label []byte) error {
 	// The same bytes may have been made before, and others since.
-	entry := path.Base(path.Dir(derived.URL.Path))
+	entry := path.Base(path.Dir(derived.Path))
 	marker := x.dir.join(madePrefix + entry)
 	for _, old := range []location{marker, x.dir.join(mismatchPrefix + entry)} {
 		if err := old.system.RemoveAll(ctx, old.path()); err != nil {
 			return err
 		}
 	}
-	_, err = x.area.upload(ctx, marker, func(_ context.Context, w io.Writer) error {
+	_, err := x.area.upload(ctx, marker, func(_ context.Context, w io.Writer) error {
 		_, err := w.Write(label)
 		return err
 	})
@@ -167,8 +175,13 @@ func Label(ctx context.Context, systems *filesystem.Set, derived yarn.LocalResou
 	return filesystem.ReadBytes(ctx, system, marker.Path, maxLabel)
 }
 
-// MarkMismatch calls for a new derived entry. This one is still handed out, since it may fit elsewhere.
-func MarkMismatch(ctx context.Context, systems *filesystem.Set, derived yarn.LocalResource) error {
+// MarkMismatch calls for a new derived entry. This one is still handed out, since it may fit elsewhere,
+// unless it is a shared one. cacheDir is the user's.
+func MarkMismatch(ctx context.Context, systems *filesystem.Set, cacheDir url.URL, derived yarn.LocalResource) error {
+	if IsShared(derived.URL) {
+		MarkDamaged(ctx, systems, cacheDir, derived.URL)
+		return nil
+	}
 	system, marker, err := systems.Resolve(ctx, markerOn(derived, mismatchPrefix))
 	if err != nil {
 		return err

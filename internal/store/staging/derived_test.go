@@ -1,6 +1,7 @@
 package staging
 
 import (
+	"net/url"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -49,8 +50,8 @@ func TestIndexLeadsToItsDerivedEntry(t *testing.T) {
 		if label, err := Label(ctx, f.systems, *derived); string(label) != "label" {
 			t.Errorf("the label is %q, %v", label, err)
 		}
-		must(t, MarkMismatch(ctx, f.systems, *derived))
-		must(t, MarkMismatch(ctx, f.systems, *derived))
+		must(t, MarkMismatch(ctx, f.systems, url.URL{}, *derived))
+		must(t, MarkMismatch(ctx, f.systems, url.URL{}, *derived))
 		want(index, true, true)
 		must(t, makers.Publish(ctx, []ZipEntry{{"a", localSource(t, "a", "made")}}, []byte("label")))
 		want(index, true, false)

@@ -20,6 +20,7 @@ type Action string
 const (
 	InPlace       Action = "use in place"
 	FromCache     Action = "use from cache"
+	FromShared    Action = "use from shared cache"
 	UploadToCache Action = "upload to cache"
 	UploadWithJob Action = "upload with job"
 )
@@ -71,6 +72,9 @@ func (a *Area) preview(ctx context.Context, upload Upload) (Previewed, error) {
 			if d, err = c.writeHashed(ctx, io.Discard); err != nil {
 				return file, err
 			}
+		}
+		if found, ok := a.findShared(ctx, d.entryName(c.name), c.name); ok {
+			return Previewed{found, c.origin, FromShared}, nil
 		}
 		file.URL, file.Size, file.Action = a.cache.join(d.entryName(c.name), c.name).url, d.size, UploadToCache
 		for _, entry := range d.generations(c.name) {

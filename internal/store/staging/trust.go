@@ -28,7 +28,7 @@ func (a *Area) guard(ctx context.Context, dirs ...location) error {
 		switch {
 		case err != nil:
 			return err
-		case !dir.system.Owns(info) && !sameOwner(info, topInfo): // the superuser can do it anyway
+		case !dir.system.Owns(info) && (ownerOf(info) == "" || ownerOf(info) != ownerOf(topInfo)): // the superuser can do it anyway
 			return fmt.Errorf("%s belongs to another user, who could replace the job's files; have it removed, or stage elsewhere", dir)
 		case info.Mode()&0o002 != 0 && info.Mode()&fs.ModeSticky == 0:
 			return fmt.Errorf("%s is writable by all users, who could replace the job's files; chmod it to 755", dir)
@@ -37,11 +37,12 @@ func (a *Area) guard(ctx context.Context, dirs ...location) error {
 	return nil
 }
 
-func sameOwner(a, b fs.FileInfo) bool {
-	type owned interface{ Owner() string }
-	first, knownFirst := a.(owned)
-	second, knownSecond := b.(owned)
-	return knownFirst && knownSecond && first.Owner() == second.Owner()
+// ownerOf returns "" for a file system that does not name its users.
+func ownerOf(info fs.FileInfo) string {
+	if owned, ok := info.(interface{ Owner() string }); ok {
+		return owned.Owner()
+	}
+	return ""
 }
 
 // requireOwn checks that dir is the user's, and has none of the forbidden permissions.

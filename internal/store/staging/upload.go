@@ -76,10 +76,10 @@ func (a *Area) Ship(ctx context.Context, source Source) (yarn.LocalResource, err
 	return a.stage(ctx, source, a.ship)
 }
 
-// Cache is like Ship, but uploads only what the user's cache lacks. It is for code, since the
+// Cache is like Ship, but uploads only what the caches lack. It is for code, since the
 // cache outlasts the job. If the cache is full or fails in any way, the file is shipped.
 func (a *Area) Cache(ctx context.Context, source Source) (yarn.LocalResource, error) {
-	if a.cache.system == nil || a.options.Bypass {
+	if a.cache.system == nil {
 		return a.Ship(ctx, source)
 	}
 	return a.stage(ctx, source, func(ctx context.Context, c content) (yarn.LocalResource, error) {
