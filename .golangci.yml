@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, chaos, gateways]
+  build-tags: [integration, chaos, gateways, stores, vendors, hosts]
 
 linters:
   default: standard

@@ -38,7 +38,7 @@ on_new_cluster = CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop
 late_downloads := fetch-airflow fetch-chromium
-.PHONY: help build dist demo generate verify test test-long chaos gateways integration cluster-up cluster-down matrix fuzz bench clean
+.PHONY: help build dist demo generate verify test test-long chaos gateways stores vendors hosts integration cluster-up cluster-down matrix fuzz bench clean
 .PHONY: $(checks) $(downloads) $(late_downloads) compile-race short-tier
 
 help: ## List the targets
@@ -72,7 +72,7 @@ verify-go: ##   gofmt, go vet, golangci-lint, go.mod tidy
 	@deploy/require go
 	@$(sources) -name '*.go' -exec "$$(go env GOROOT)/bin/gofmt" -l {} + | awk '{ print $$0 ": run gofmt -w on it" } END { exit (NR > 0) }'
 	@deploy/long-tests $(long_packages) >/dev/null
-	go vet -tags integration,chaos,gateways ./...
+	go vet -tags integration,chaos,gateways,stores,vendors,hosts ./...
 	lint=$$(deploy/tool golangci-lint); "$$lint" run --allow-parallel-runners ./...
 	go mod tidy -diff
 
@@ -128,6 +128,15 @@ gateways: ## Run Apache Livy's batches and an R job, on clusters of their own; n
 	@deploy/tool livy >/dev/null; deploy/tool r >/dev/null
 	$(with_sparks) go test -tags integration,gateways -count=1 -timeout 15m -v -run 'TestLivy|TestSparkR' ./test/e2e
 
+stores: ## Run jobs whose files are on a local S3 server, through Hadoop's own connector; needs micromamba
+	@deploy/require go pip spark-java javac mvn curl setsid
+	@deploy/tool s3a >/dev/null; deploy/tool rclone >/dev/null
+	$(with_sparks) $(on_new_cluster) -tags integration,stores -timeout 15m -v -run 'TestS3' ./test/e2e
+
+vendors: ## Run the other jobs on vendors' sites, an HDFS Router, the timeline service and five DataNodes, on clusters of their own
+	@deploy/require go pip spark-java javac mvn curl setsid krb5
+	$(with_sparks) go test -tags integration,vendors -count=1 -p 1 -timeout 30m -v -run 'TestOtherJobsOnVendorsSites|TestVendorsServices|TestAPipelineThatLoses' ./test/e2e ./test/datanodes
+
 cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
 	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up
 
@@ -141,7 +150,7 @@ integration: ## Run integration tests on that cluster; narrow them with RUN=Test
 cluster-down: ## Stop that cluster
 	deploy/cluster down
 
-matrix: ## Run jobs with other releases of Hadoop, Spark and Java, for about ten minutes
+matrix: ## Run jobs with other releases of Hadoop, Spark and Java, for some minutes a row; needs micromamba
 	deploy/matrix
 
 fuzz: ## Run each fuzz target for FUZZTIME=10s; narrow them with PKG=./path

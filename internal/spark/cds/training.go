@@ -46,30 +46,39 @@ var secretKey = regexp.MustCompile(`(?i)password|secret`)
 
 // Training is one that is due.
 type Training struct {
-	// job is the one that has gone without its archive.
+	// VmemRatio is how much virtual memory a container may have for each byte of its size, or 0 if YARN does not count that.
+	VmemRatio float64
+
+	// job is the one that has gone without its archive, and libs is its staged zip of Spark's jars.
 	job   conf.Spec
+	libs  url.URL
 	index staging.DerivedIndex
+}
+
+// NewTraining is for one who wants a job's archive made, due or not. Only Spec may be called on the result.
+func NewTraining(job conf.Spec, libs url.URL, vmemRatio float64) *Training {
+	return &Training{VmemRatio: vmemRatio, job: job, libs: libs}
 }
 
 // Claim returns the training as a job to submit. won is false if it is due no more, as when another submitter has started it.
 func (t *Training) Claim(ctx context.Context) (spec conf.Spec, won bool, err error) {
-	if spec, err = TrainingFor(t.job); err == nil {
+	if spec, err = t.Spec(); err == nil {
 		won, err = t.index.Claim(ctx)
 	}
 	return spec, won, err
 }
 
-// TrainingFor returns the job that makes another's archive.
-func TrainingFor(job conf.Spec) (conf.Spec, error) {
-	r := job.Reader()
+// Spec returns the training as a job to submit.
+func (t *Training) Spec() (conf.Spec, error) {
+	r := t.job.Reader()
 	settings := conf.Settings{
 		conf.KeyMaster:                "yarn",
 		conf.KeyDeployMode:            "cluster",
-		"spark.app.name":              "Bobbin's class-data archive for Spark " + job.Release.Version,
+		"spark.app.name":              "Bobbin's class-data archive for Spark " + t.job.Release.Version,
 		"spark.yarn.applicationType":  TrainingType,
 		"spark.yarn.maxAppAttempts":   "1",
 		"spark.yarn.priority":         "-1", // behind all who wait with it
-		"spark.driver.memory":         fmt.Sprintf("%dm", trainingSize(job)),
+		"spark.driver.memory":         fmt.Sprintf("%dm", t.containerMB()),
 		"spark.driver.memoryOverhead": "0",
 		"spark.bobbin.amMemory":       "0",
 	}
@@ -78,10 +87,14 @@ func TrainingFor(job conf.Spec) (conf.Spec, error) {
 			settings[key] = r.Text(key)
 		}
 	}
+	// A training has no store's secrets, so it takes the job's copy of a zip that came from one.
+	if zip := r.Text("spark.yarn.archive"); zip != "" && conf.ParseLocation(zip).URL.Scheme != "file" {
+		settings["spark.yarn.archive"] = conf.Location{URL: t.libs}.ListItem()
+	}
 	for _, role := range []string{"driver", "executor"} {
 		settings.SetDefault(container.EnvPrefix(role)+"JAVA_HOME", archiveJavaHome(r))
 	}
-	env := maps.Clone(job.Env)
+	env := maps.Clone(t.job.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "AWS_") }) // these would go into the site's files
 	return conf.FromSettings(conf.Request{File: conf.NoResource, Class: TrainerClass, Settings: settings}, env)
 }
@@ -107,7 +120,7 @@ func Find(ctx context.Context, job conf.Spec, area *staging.Area, dir url.URL, f
 		libs.URL.Path, libs.Size, libs.Modified.UnixMilli(), bridgeHash(), archiveJavaHome(r), r.Text("spark.yarn.executor.nodeLabelExpression")))
 	if job.Class == TrainerClass {
 		args.ArchiveDir = new(index.URL()).String()
-		return &Training{job, index}
+		return &Training{job: job, libs: libs.URL, index: index}
 	}
 	// An executor-launcher has no jars to look at, so it is told of those that were packed here.
 	if job.ClientMode && r.Text("spark.yarn.archive") == "" {
@@ -121,19 +134,18 @@ func Find(ctx context.Context, job conf.Spec, area *staging.Area, dir url.URL, f
 	if !due {
 		return nil
 	}
-	return &Training{job, index}
+	return &Training{job: job, libs: libs.URL, index: index}
 }
 
 // The dump is the larger of a training's JVMs. It fills 1.1 GB, and maps 3 GB more than others do.
 const trainingMB, trainingVirtualMB = 1536, 5632
 
-// trainingSize is in MB, and is larger on a site that limits virtual memory.
-func trainingSize(job conf.Spec) int64 {
-	hadoop := job.Site.Hadoop
-	if !hadoop.VmemChecked() {
+// containerMB is larger on a site that limits virtual memory.
+func (t *Training) containerMB() int64 {
+	if t.VmemRatio == 0 {
 		return trainingMB
 	}
-	return max(trainingMB, int64(math.Ceil(trainingVirtualMB/hadoop.VmemRatio())))
+	return max(trainingMB, int64(math.Ceil(trainingVirtualMB/t.VmemRatio)))
 }
 
 // Welcome reports whether nobody waits for what the training would take. queue is where YARN has put the job.
@@ -159,7 +171,7 @@ func (t *Training) HasRoom(root web.Queue, queue, user string, jobEnded bool) bo
 	jobSize := web.Size{MB: masterSize.MB + count*wholeGiB(executor.MemoryMB), Cores: masterSize.Cores + count*int64(executor.VCores)}
 	// isTight says that a share, less what is the job's own, has no room for the training and more.
 	isTight := func(share web.Share, own, more web.Size) bool {
-		return share.Max.MB > 0 && (share.Max.MB-max(0, share.Used.MB-own.MB) < wholeGiB(trainingSize(t.job))+more.MB ||
+		return share.Max.MB > 0 && (share.Max.MB-max(0, share.Used.MB-own.MB) < wholeGiB(t.containerMB())+more.MB ||
 			leaf.CountsCores && share.Max.Cores-max(0, share.Used.Cores-own.Cores) < 1+more.Cores)
 	}
 	// The scheduler counts a job's containers for a moment after its end, and may have placed those of a new one.

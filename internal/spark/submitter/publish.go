@@ -13,6 +13,7 @@ import (
 	"github.com/bobbin/bobbin/internal/session"
 	"github.com/bobbin/bobbin/internal/spark/cds"
 	"github.com/bobbin/bobbin/internal/spark/conf"
+	"github.com/bobbin/bobbin/internal/spark/container"
 	"github.com/bobbin/bobbin/internal/store/staging"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -79,7 +80,11 @@ func Publish(ctx context.Context, pool *session.Pool, settings conf.Settings, en
 
 // publishArchive always trains, since only a node can tell whether its JVM has changed.
 func (s Submitter) publishArchive(ctx context.Context, publisher *staging.Publisher) (none Published, err error) {
-	spec, err := cds.TrainingFor(s.Plan.Spec)
+	if _, err := s.DryRun(ctx); err != nil { // which finds the published zip
+		return none, err
+	}
+	libs := s.Plan.Contents.ExecutorFiles[container.LibsLink]
+	spec, err := cds.NewTraining(s.Plan.Spec, libs.URL, s.Session.VmemRatio(ctx)).Spec()
 	if err != nil {
 		return none, err
 	}

@@ -35,7 +35,7 @@ func (s Submitter) planTraining(ctx context.Context, app *follow.Application, tr
 	train := func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, trainingWait)
 		defer cancel()
-		if s.mayTrain(ctx, app, training, !atOnce) {
+		if training.VmemRatio = s.Session.VmemRatio(ctx); s.mayTrain(ctx, app, training, !atOnce) {
 			_ = s.train(ctx, training) // later jobs are only slower for it
 		}
 	}
