@@ -32,13 +32,9 @@ func (a *Attempt) SharedCredentials() credentials.Set {
 
 // logIn has the attempt live on its container's tokens, unless it has been given a Login.
 func (a *Attempt) logIn(ctx context.Context) {
-	switch {
-	case a.Login != nil:
-	case a.job.YARN.Kerberos:
+	if a.Login == nil {
 		// It cannot fail: there is no file to read, and no name to work out.
-		a.Login, _ = login.New(login.Options{Secure: true, User: a.job.User, Tokens: slices.Collect(maps.Values(a.tokens.Tokens))})
-	default:
-		a.Login = login.Named(a.job.User)
+		a.Login, _ = login.New(login.Options{Secure: a.job.YARN.Kerberos, User: a.job.User, Tokens: slices.Collect(maps.Values(a.tokens.Tokens))})
 	}
 	a.clientLogin = a.Login
 	if a.job.YARN.Kerberos && a.job.Identity.Keytab != "" && a.ID.Number > 1 {

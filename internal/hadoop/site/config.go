@@ -72,6 +72,12 @@ func Load(dirs ...string) (*Config, error) {
 	return c, nil
 }
 
+// LoadFile reads one file, such as XML writes, over Hadoop's defaults.
+func LoadFile(path string) (*Config, error) {
+	c := Defaults()
+	return c, c.AddFile(path)
+}
+
 var errNoSite = errors.New("HADOOP_CONF_DIR and YARN_CONF_DIR must name the folder of the cluster's site files")
 
 // HasFiles reports whether dir is a folder in which Load would find something.

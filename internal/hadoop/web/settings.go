@@ -80,8 +80,7 @@ func (c Client) schedulerFile(ctx context.Context) (*site.Config, error) {
 		if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 			continue
 		}
-		file := site.Defaults()
-		return file, file.AddFile(path)
+		return site.LoadFile(path)
 	}
 	return nil, errFileElsewhere
 }

@@ -29,25 +29,15 @@ func RecordArgs(stagingDir url.URL, user string, role int) []string {
 // recordRank does what the ApplicationMaster was lost too soon for.
 func (a *agent) recordRank(env []string) error {
 	stagingDir, errDir := url.Parse(a.recordArgs[0])
-	user := a.recordArgs[1]
 	role, errRole := strconv.Atoi(a.recordArgs[2])
 	rank, errRank := strconv.Atoi(environ.Parse(env)["BOBBIN_RANK"])
-	if err := errors.Join(errDir, errRole, errRank); err != nil {
+	hadoop, errSite := site.LoadFile(plan.SiteLink)
+	if err := errors.Join(errDir, errRole, errRank, errSite); err != nil {
 		return err
 	}
-	hadoop := site.Defaults()
-	if err := hadoop.AddFile(plan.SiteLink); err != nil {
-		return err
-	}
-	yarnSite, err := hadoop.YARN()
+	who, err := hadoop.Login(login.Options{User: a.recordArgs[1], Tokens: slices.Collect(maps.Values(a.tokens.Tokens))})
 	if err != nil {
 		return err
-	}
-	who := login.Named(user)
-	if yarnSite.Kerberos {
-		if who, err = login.New(login.Options{Secure: true, User: user, Tokens: slices.Collect(maps.Values(a.tokens.Tokens))}); err != nil {
-			return err
-		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), nameNodeWait)
 	defer cancel()

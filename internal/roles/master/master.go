@@ -120,8 +120,7 @@ func (m *master) read() (site.YARN, error) {
 	if err := json.Unmarshal(data, &m.spec); err != nil {
 		return site.YARN{}, err
 	}
-	m.hadoop = site.Defaults()
-	if err := m.hadoop.AddFile(plan.SiteLink); err != nil {
+	if m.hadoop, err = site.LoadFile(plan.SiteLink); err != nil {
 		return site.YARN{}, err
 	}
 	return m.hadoop.YARN()

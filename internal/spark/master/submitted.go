@@ -62,8 +62,7 @@ func open(args container.AMArgs, env conf.Env, attempt yarn.AttemptID) (*submitt
 func loadSite(env conf.Env) (*site.Config, error) {
 	dir := filepath.Join(env["PWD"], container.ConfLink)
 	if merged := filepath.Join(dir, container.MergedSiteEntry); conf.IsFile(merged) {
-		hadoop := site.Defaults()
-		return hadoop, hadoop.AddFile(merged)
+		return site.LoadFile(merged)
 	}
 	if shipped := filepath.Join(dir, container.HadoopConfEntry); conf.IsFile(filepath.Join(shipped, "yarn-site.xml")) {
 		return site.Load(shipped)
