@@ -2,7 +2,9 @@ package allocator
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -68,10 +70,7 @@ func (d *demand) localise(needs map[string]int) {
 	if requests == 0 {
 		return
 	}
-	largest := 0
-	for _, need := range needs {
-		largest = max(largest, need)
-	}
+	largest := slices.Max(slices.Collect(maps.Values(needs)))
 	if d.hosts == nil {
 		d.hosts = make(map[string]int, len(needs))
 	}
@@ -125,9 +124,7 @@ func (d *demand) rackCounts(racks rackMap) map[string]int {
 // without its rack's, and grants no more than the AnyHost row says.
 func (d *demand) rows(racks rackMap) map[string]int {
 	rows := d.rackCounts(racks)
-	for host, count := range d.hosts {
-		rows[host] = count
-	}
+	maps.Copy(rows, d.hosts)
 	if total := d.total(); total > 0 {
 		rows[yarn.AnyHost] = total
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin/bobbin/internal/session"
 	"github.com/bobbin/bobbin/launcher"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/yarn"
@@ -16,19 +17,15 @@ import (
 // applicationFunc is the work of a command on one application, given with its present status.
 type applicationFunc func(context.Context, *launcher.Application, launcher.Status) error
 
-// patience says whether a command waits for a ResourceManager that is away when it starts.
-type patience bool
-
+// How long a command waits for a ResourceManager that is away when it starts.
 const (
 	// patient commands follow the site's retry settings, since schedulers depend on them.
-	patient patience = true
-	// quick ones only read, and give up after quickWait.
-	quick patience = false
-
-	quickWait = 5 * time.Second
+	patient = 0
+	// quick ones only read.
+	quick = session.QuickWait
 )
 
-func applicationCommand(name, short string, waits patience, run applicationFunc) *cobra.Command {
+func applicationCommand(name, short string, waits time.Duration, run applicationFunc) *cobra.Command {
 	return &cobra.Command{
 		Use:               name + " APPLICATION-ID",
 		Short:             short,
@@ -61,14 +58,10 @@ func openApplication(ctx context.Context, env []string, text string, use func(*l
 }
 
 // withApplication is openApplication for one that the ResourceManager must know.
-func withApplication(ctx context.Context, env []string, text string, waits patience, run applicationFunc) error {
+func withApplication(ctx context.Context, env []string, text string, waits time.Duration, run applicationFunc) error {
 	return openApplication(ctx, env, text, func(app *launcher.Application) error {
-		asking := ctx
-		if waits == quick {
-			var cancel context.CancelFunc
-			asking, cancel = context.WithTimeout(ctx, quickWait)
-			defer cancel()
-		}
+		asking, cancel := session.Within(ctx, waits)
+		defer cancel()
 		current, err := app.Status(asking)
 		if errors.Is(err, rmclient.ErrUnknownApplication) {
 			return fmt.Errorf("the ResourceManager does not know %v; `bobbin list --all` shows those that it does", app.ID())

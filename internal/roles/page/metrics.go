@@ -2,11 +2,13 @@ package page
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/bobbin/bobbin/internal/link/handoff"
 )
@@ -15,7 +17,7 @@ import (
 func (h *handler) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	s := h.Status()
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(ownProcess{collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "bobbin_am"})})
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "bobbin_am"}))
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "bobbin", Name: name, Help: help}, labels)
 		registry.MustRegister(vector)
@@ -50,21 +52,10 @@ func (h *handler) serveMetrics(w http.ResponseWriter, r *http.Request) {
 			set(workers, float64(countIn(role, state)), role.Name, string(state))
 		}
 	}
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
-}
-
-// ownProcess leaves out the bytes sent and received, which Linux counts only for the whole host.
-type ownProcess struct{ prometheus.Collector }
-
-func (p ownProcess) Collect(own chan<- prometheus.Metric) {
-	all := make(chan prometheus.Metric)
-	go func() {
-		defer close(all)
-		p.Collector.Collect(all)
-	}()
-	for metric := range all {
-		if !strings.Contains(metric.Desc().String(), "_process_network_") {
-			own <- metric
-		}
-	}
+	// Linux counts the bytes sent and received only for the whole host.
+	own := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		all, err := registry.Gather()
+		return slices.DeleteFunc(all, func(f *dto.MetricFamily) bool { return strings.Contains(f.GetName(), "_process_network_") }), err
+	})
+	promhttp.HandlerFor(own, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 }

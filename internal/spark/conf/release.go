@@ -2,7 +2,6 @@ package conf
 
 import (
 	"archive/zip"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/crypto/cryptobyte"
 
 	"github.com/bobbin/bobbin/internal/text/properties"
 )
@@ -134,41 +135,30 @@ func (r Release) ModuleOptions() ([]string, error) {
 	return slices.DeleteFunc(constants, func(text string) bool { return !strings.HasPrefix(text, "-") }), nil
 }
 
-// constantSizes gives the bytes after each tag of a class file's constant pool (JVM specification, 4.4).
+// constantSizes gives the bytes after each tag of a class file's constant pool, except a text's (JVM specification, 4.4).
 var constantSizes = map[byte]int{
-	1: 2, 3: 4, 4: 4, 5: 8, 6: 8, 7: 2, 8: 2, 9: 4, 10: 4, 11: 4, 12: 4, 15: 3, 16: 2, 17: 4, 18: 4, 19: 2, 20: 2,
+	3: 4, 4: 4, 5: 8, 6: 8, 7: 2, 8: 2, 9: 4, 10: 4, 11: 4, 12: 4, 15: 3, 16: 2, 17: 4, 18: 4, 19: 2, 20: 2,
 }
 
 // textConstants returns the texts in a class file's constant pool, in order.
-func textConstants(class []byte) ([]string, error) {
-	const (
-		header                      = 10 // magic, version, pool size
-		textTag, longTag, doubleTag = 1, 5, 6
-	)
+func textConstants(class cryptobyte.String) (texts []string, err error) {
+	const textTag, longTag, doubleTag = 1, 5, 6
 	errMalformed := errors.New("not a class file")
-	if len(class) < header {
+	var slots uint16
+	if !class.Skip(8) || !class.ReadUint16(&slots) { // the magic and the version come first
 		return nil, errMalformed
 	}
-	var texts []string
-	rest := class[header:]
-	for slots := int(binary.BigEndian.Uint16(class[8:])) - 1; slots > 0; slots-- {
-		if len(rest) < 3 || constantSizes[rest[0]] == 0 {
+	for slot := 1; slot < int(slots); slot++ {
+		var tag byte
+		var text cryptobyte.String
+		switch class.ReadUint8(&tag); {
+		case tag == textTag && class.ReadUint16LengthPrefixed(&text):
+			texts = append(texts, string(text))
+		case constantSizes[tag] == 0 || !class.Skip(constantSizes[tag]):
 			return nil, errMalformed
+		case tag == longTag || tag == doubleTag:
+			slot++
 		}
-		tag, size := rest[0], 1+constantSizes[rest[0]]
-		if tag == textTag {
-			size += int(binary.BigEndian.Uint16(rest[1:]))
-		}
-		if len(rest) < size {
-			return nil, errMalformed
-		}
-		switch tag {
-		case textTag:
-			texts = append(texts, string(rest[3:size]))
-		case longTag, doubleTag:
-			slots--
-		}
-		rest = rest[size:]
 	}
 	return texts, nil
 }
