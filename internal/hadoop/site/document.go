@@ -28,7 +28,9 @@ func decode(path string, data []byte) (document, error) {
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) {
+		if number++; strings.Contains(line, "\x00") {
+			return document{}, fmt.Errorf("%s:%d: holds a NUL byte, as UTF-32 or UTF-16 without a byte-order mark does; save the file as UTF-8", path, number)
+		} else if !utf8.ValidString(line) {
 			return document{}, fmt.Errorf(`%s:%d: not valid UTF-8; save the file as UTF-8, or name its encoding in <?xml version="1.0" encoding="..."?>`, path, number)
 		}
 	}

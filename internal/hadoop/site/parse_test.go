@@ -24,8 +24,6 @@ func TestEncodings(t *testing.T) {
 		{"ISO-8859-1", unicode.UTF8BOM, "é語"},
 		{"UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "é😀"},
 		{"UTF-8", unicode.UTF16(unicode.BigEndian, unicode.UseBOM), "é😀"},
-		{"UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "é😀"},
-		{"UTF-32", utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "é😀"},
 		{"ISO-8859-1", charmap.ISO8859_1, "é"},
 		{"Cp1252", charmap.Windows1252, "€"},
 		{"Shift_JIS", japanese.ShiftJIS, "語"},
@@ -36,6 +34,20 @@ func TestEncodings(t *testing.T) {
 		config, err := Load(writeSite(t, "core-site.xml", data))
 		must(t, err)
 		wantValues(t, config, map[string]string{"a": c.value + "\n"})
+	}
+}
+
+func TestOtherWideEncodingsAreRefused(t *testing.T) {
+	for _, wide := range []encoding.Encoding{
+		unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.BigEndian, utf32.UseBOM), utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+	} {
+		data, err := wide.NewEncoder().String(siteXML("a", "é😀"))
+		must(t, err)
+		const want = "core-site.xml:1: holds a NUL byte, as UTF-32 or UTF-16 without a byte-order mark does; save the file as UTF-8"
+		if _, err := Load(writeSite(t, "core-site.xml", data)); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%v: got %v", wide, err)
+		}
 	}
 }
 

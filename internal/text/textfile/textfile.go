@@ -3,10 +3,13 @@
 package textfile
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -18,6 +21,25 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func Text(data []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return lineEnds.Replace(string(text)), err
+}
+
+// declaredEncoding matches nothing behind a byte-order mark. So the mark beats
+// the declaration, which editors leave as it is when they convert a file.
+var declaredEncoding = regexp.MustCompile(`^<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)`)
+
+// XML is Text for an XML document, which may declare its encoding.
+func XML(data []byte) (string, error) {
+	// Whichever UTF it names, a declaration that reads as ASCII is in UTF-8.
+	if name := declaredEncoding.FindSubmatch(data); name != nil && !strings.HasPrefix(strings.ToUpper(string(name[1])), "UTF") {
+		from, err := htmlindex.Get(string(name[1]))
+		if err != nil {
+			return "", fmt.Errorf("unknown encoding %q; save the file as UTF-8 and declare that", name[1])
+		}
+		if data, err = from.NewDecoder().Bytes(data); err != nil {
+			return "", err
+		}
+	}
+	return Text(data)
 }
 
 // Read returns the Text of a file.
