@@ -81,6 +81,7 @@ var yarnKeys = []keyGroup{
 		"am.extraJavaOptions", "am.defaultJavaOptions", "am.extraLibraryPath", "am.limitActiveProcessorCount.enabled",
 	}},
 	{warned, "Bobbin looks files up in its own way", []string{"client.statCache.preload.enabled", "client.statCache.preload.perDirectoryThreshold"}},
+	{warned, "only EMR's builds of Spark read it; use " + keyOverhead, []string{"executor.memoryOverheadFactor"}},
 	{warned, "Spark itself does not act on it", []string{
 		"am.port", "app.attemptId", "services", "credentials.file.retention.count", "credentials.file.retention.days", "isHadoopProvided",
 	}},

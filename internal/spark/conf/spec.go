@@ -58,15 +58,23 @@ type Spec struct {
 	origins  map[string]string
 	// classPath is the submitter's, for a job that has a Site.
 	classPath []string
-	// populateGiven says that keyPopulate is the job's own, and no default.
-	populateGiven bool
+	// populateGiven and overheadGiven say that keyPopulate and keyOverhead are the job's own, and not derived.
+	populateGiven, overheadGiven bool
 }
 
-const keyPopulate = "spark.yarn.populateHadoopClasspath"
+const (
+	keyPopulate = "spark.yarn.populateHadoopClasspath"
+	keyOverhead = "spark.executor.memoryOverheadFactor"
+	// keyEMROverhead is what EMR's builds call keyOverhead. EMR's defaults have it.
+	keyEMROverhead = "spark.yarn.executor.memoryOverheadFactor"
+)
 
 // KeyedSettings are the settings as run keys hash them. In that format the default of keyPopulate goes by the names of Spark's jars.
 func (s Spec) KeyedSettings() Settings {
 	settings := maps.Clone(s.settings)
+	if !s.overheadGiven {
+		delete(settings, keyOverhead)
+	}
 	if !s.populateGiven {
 		delete(settings, keyPopulate)
 		if s.Release.Jar("hadoop-client-api-") == "" && s.Release.Jar("hadoop-common-") == "" {
@@ -143,13 +151,25 @@ func complete(r *Reader, request Request, clientMode bool) (s Spec, err error) {
 		r.Fail("a job cannot have both a keytab and a proxy user, who would get that keytab; log in with kinit, and leave out --principal and --keytab")
 	}
 	_, s.populateGiven = r.Settings[keyPopulate]
+	_, s.overheadGiven = r.Settings[keyOverhead]
 	s.derive(r.Settings)
+	if strings.Contains(s.Release.Version, "-amzn") {
+		r.honourEMROverhead()
+	}
 	if clientMode {
 		r.checkClientMode(s.YARN)
 	}
 	r.checkSupervision(clientMode)
 	s.settings, s.origins, s.Warnings = r.Settings, r.origins, r.Warnings
 	return s, r.err
+}
+
+// honourEMROverhead takes back the warning that other builds get. A size for the overhead leaves any factor unread.
+func (r *Reader) honourEMROverhead() {
+	r.Warnings = slices.DeleteFunc(r.Warnings, func(warning string) bool { return strings.HasPrefix(warning, keyEMROverhead) })
+	if !r.Has("spark.executor.memoryOverhead") && r.Factor(keyEMROverhead, 0) > 0 {
+		r.Settings.SetDefault(keyOverhead, r.Text(keyEMROverhead))
+	}
 }
 
 // derive makes the changes that spark-submit makes before a driver sees the settings.

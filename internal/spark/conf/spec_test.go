@@ -34,6 +34,23 @@ func TestPrecedenceOfSettings(t *testing.T) {
 	g.Refuses("--properties-file nope.conf app.jar", "nope.conf")
 }
 
+func TestEMRsOverheadCountsOnItsBuildsAlone(t *testing.T) {
+	const emr, factor = "-c spark.yarn.executor.memoryOverheadFactor=", "spark.executor.memoryOverheadFactor"
+	g := sparktest.New(t)
+	onApache := g.Spec(emr + "0.1875 app.jar")
+	g.Sets(onApache, factor)
+	g.Holds(fmt.Sprint(onApache.Warnings), "only EMR's builds", factor)
+
+	g.Install("3.5.5-amzn-1")
+	onEMR := g.Spec(emr + "0.1875 app.jar")
+	g.Sets(onEMR, factor+"=0.1875")
+	g.Equal("the warnings", onEMR.Warnings, "[]")
+	g.Equal("the value in run keys", onEMR.KeyedSettings()[factor], "")
+	g.Sets(g.Spec(emr+"0.1875 -c "+factor+"=0.3 app.jar"), factor+"=0.3")
+	g.Sets(g.Spec(emr+"0 -c spark.yarn.executor.memoryOverhead=900 app.jar"), factor)
+	g.Refuses(emr+"much app.jar", "spark.yarn.executor.memoryOverheadFactor")
+}
+
 func TestDerivedSettings(t *testing.T) {
 	g := sparktest.New(t)
 	g.Sets(g.Spec("app.jar"), "spark.app.name=app.jar", "spark.yarn.isPython", "spark.yarn.populateHadoopClasspath")
