@@ -58,7 +58,7 @@ func (l *Launcher) StartJob(ctx context.Context, job jobfile.Job, options JobOpt
 		return nil, err
 	}
 	site.Identity = options.identity(site.Identity)
-	spec, err := plan.NewSpec(job, site.Hadoop, options.supervision(), options.Client != nil)
+	spec, err := plan.NewSpec(job, options.supervision(), options.Client != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (l *Launcher) StartJob(ctx context.Context, job jobfile.Job, options JobOpt
 	if err != nil {
 		return nil, err
 	}
-	planned, err := spec.Plan(ctx, s.Hadoop, s.FileSystems)
+	planned, err := spec.Plan(ctx, s.Hadoop, s.FileSystems, s.VmemRatio)
 	if err != nil {
 		return nil, err
 	}

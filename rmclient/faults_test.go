@@ -203,3 +203,14 @@ func TestProtectedTraffic(t *testing.T) {
 		})
 	}
 }
+
+func TestHadoop31IsNotSentTagsThatItCannotStore(t *testing.T) {
+	c := startMock(t, mockyarn.Options{})
+	for _, tags := range [][]string{strings.Split("abcdefghijk", ""), {strings.Repeat("a", 101)}, {"naïve"}} {
+		c.Mock.Once(wire.NodeAttributes, mockyarn.Fail(rpc.ClassNoSuchMethod, "unknown method"))
+		_, err := c.Submit(t, yarn.Submission{AMSize: yarntest.Small, Tags: tags})
+		if rejected, ok := errors.AsType[*rmclient.RejectedError](err); !ok || !strings.Contains(rejected.Reason, "Hadoop 3.1") {
+			t.Errorf("%q: got %v", tags, err)
+		}
+	}
+}

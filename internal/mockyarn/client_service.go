@@ -27,6 +27,7 @@ func (c *Cluster) clientMethods() map[string]method {
 		wire.Attempts:       methodOf(c.getAttempts),
 		wire.Nodes:          methodOf(c.getNodes),
 		wire.Queue:          methodOf(getQueue),
+		wire.NodeAttributes: methodOf(func(_ caller, none *emptypb.Empty) (*emptypb.Empty, error) { return none, nil }),
 		"getClusterMetrics": methodOf(c.getMetrics),
 	}
 }

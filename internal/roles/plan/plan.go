@@ -26,7 +26,7 @@ import (
 const masterPorts = 3
 
 // NewSpec checks all that needs neither files nor a cluster. clientMode says that the driver runs on this machine.
-func NewSpec(job jobfile.Job, hadoop *site.Config, supervision application.Supervision, clientMode bool) (Spec, error) {
+func NewSpec(job jobfile.Job, supervision application.Supervision, clientMode bool) (Spec, error) {
 	if err := job.Validate(); err != nil {
 		return Spec{}, err
 	}
@@ -46,7 +46,7 @@ func NewSpec(job jobfile.Job, hadoop *site.Config, supervision application.Super
 			return Spec{}, err
 		}
 	}
-	return Spec{Job: job.WithDefaults(), Supervision: supervision, AddressSpaceMB: addressSpaceMB(hadoop), clientMode: clientMode}, nil
+	return Spec{Job: job.WithDefaults(), Supervision: supervision, clientMode: clientMode}, nil
 }
 
 func checkClientMode(job jobfile.Job, supervision application.Supervision) error {
@@ -61,13 +61,14 @@ func checkClientMode(job jobfile.Job, supervision application.Supervision) error
 	return nil
 }
 
-// Plan finds the job's files.
-func (s Spec) Plan(ctx context.Context, hadoop *site.Config, fileSystems *filesystem.Set) (application.Plan, error) {
+// Plan finds the job's files. vmemRatio gives 0 where YARN does not count virtual memory, and is not called before the launch.
+func (s Spec) Plan(ctx context.Context, hadoop *site.Config, fileSystems *filesystem.Set, vmemRatio func(context.Context) float64) (application.Plan, error) {
 	found, err := findFiles(ctx, fileSystems, s.Job)
 	return application.Plan{
 		Queue: s.Job.Queue, AM: "am", Files: found.uploads(), Waiting: application.Waiting{UntilEnd: true}, Supervision: s.Supervision,
 		Fit: s.fit,
 		Launch: func(ctx context.Context, staged application.Staged) (yarn.Submission, error) {
+			s.AddressSpaceMB = addressSpaceMB(vmemRatio(ctx))
 			return s.launch(ctx, hadoop, staged, found.byName(staged))
 		},
 		Fingerprint: func(staged application.Staged) string { return fingerprint(s.Job, found, staged) },

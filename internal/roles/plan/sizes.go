@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/bobbin/bobbin/internal/hadoop/site"
 	"github.com/bobbin/bobbin/jobfile"
 	"github.com/bobbin/bobbin/yarn"
 )
@@ -42,11 +41,11 @@ func (s Spec) masterMB() int64 {
 }
 
 // addressSpaceMB is the memory that makes up for what Bobbin's own process maps, where YARN counts that.
-func addressSpaceMB(hadoop *site.Config) int64 {
-	if !hadoop.VmemChecked() {
+func addressSpaceMB(vmemRatio float64) int64 {
+	if vmemRatio == 0 {
 		return 0
 	}
-	return int64(math.Ceil(mappedMB / hadoop.VmemRatio()))
+	return int64(math.Ceil(mappedMB / vmemRatio))
 }
 
 func (s Spec) fit(largest yarn.Resource) (warnings []string, err error) {
