@@ -56,6 +56,9 @@ func (s *Submitter) gatherTokens(ctx context.Context) error {
 	} else if incomplete {
 		s.session.Logf("warning: the job gets no token for a key server, or for a file system other than HDFS; bring those in %s", credentials.EnvTokenFile)
 	}
+	if err := s.fetchTimelineToken(ctx); err != nil {
+		return err
+	}
 	// Under federation a Router would issue the token, and the ResourceManager would fail the job because it cannot renew that.
 	if s.plan.AM == "" || s.session.Hadoop.Bool("yarn.federation.enabled", false) {
 		return nil
