@@ -172,10 +172,11 @@ func TestJobsFromAnUnknownFileSystem(t *testing.T) {
 		t.Errorf("the event logs are %q, want two", logs)
 	}
 
-	// The jar that has no checksum is read each time, and a damaged copy is replaced.
+	// The jar that has no checksum is read each time. The other lies behind a mount point, and its damaged copy is replaced.
 	write(t, st.disk+"plain.jar", "first")
 	write(t, st.disk+"sealed.jar", "sealed")
-	jars := []string{"--jars", strings.Replace(st.url, "summed", "plain", 1) + "plain.jar," + st.url + "sealed.jar"}
+	jars := []string{"--jars", strings.Replace(st.url, "summed", "plain", 1) + "plain.jar,viewfs://site/vault/sealed.jar"}
+	s.withCoreSite(mountTable + "link./vault=" + strings.Replace(st.url, "box@", "", 1))
 	for _, want := range []string{"first", "later"} {
 		job := s.scripted("ready run="+want+" hold="+want, jars...)
 		job.await("the driver runs", func() bool { return s.runs(want) == 1 })
@@ -193,4 +194,6 @@ func TestJobsFromAnUnknownFileSystem(t *testing.T) {
 	}
 	s.contains("a job that may list the jar but not read it", s.scripted("ready", append(jars, conf("spark.hadoop.fs.vault.sealed=true")...)...).exits(1).stderr(),
 		"sealed.jar cannot be read", "check the credentials")
+	write(t, st.disk+"growing.txt", "")
+	s.contains("a job whose file is being written", s.scripted("ready", "--files", st.url+"growing.txt").exits(1).stderr(), "changed while it was copied")
 }

@@ -42,13 +42,18 @@ func (h helper) classPath() []string {
 	return entries
 }
 
-// quickStart is for a JVM that spends its life in loading classes.
-var quickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}
+// quickStart is for a JVM that spends most of its life in loading the site's own classes. It keeps
+// the optimising compiler, without which Java decrypts a download at some 30 MB a second.
+var quickStart = []string{
+	"-XX:+IgnoreUnrecognizedVMOptions", "-XX:CompileThresholdScaling=5", "-XX:-UsePerfData",
+	"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Dlog4j2.disable.jmx=true",
+}
 
-// laterProperty matches an option that can wait until the JVM has started.
-var laterProperty = regexp.MustCompile(`(?s)^-D([^=]+)=?(.*)$`)
-
-var bootProperty = regexp.MustCompile(`^-D(java|jdk|sun|file|user)\.`)
+var (
+	property = regexp.MustCompile(`(?s)^-D([^=]+)=?(.*)$`)
+	// bootProperty matches those that a JVM may read before main.
+	bootProperty = regexp.MustCompile(`^-D(java|jdk|sun|file|user)\.`)
+)
 
 // run runs one of the bridge's classes, and returns what that printed. dir is a private folder, which the caller removes.
 // Settings and system properties go through a pipe, since anyone can read a command line.
@@ -60,7 +65,7 @@ func (h helper) run(ctx context.Context, dir, class, argument string) (said stri
 	}
 	options, settings := slices.Concat(quickStart, moduleOptions, []string{"-Djava.io.tmpdir=" + dir}), map[string]string{}
 	for _, option := range h.usersOptions() {
-		if m := laterProperty.FindStringSubmatch(option); m != nil && !bootProperty.MatchString(option) {
+		if m := property.FindStringSubmatch(option); m != nil && !bootProperty.MatchString(option) {
 			settings[m[1]] = m[2]
 		} else if m != nil || !h.spec.ClientMode { // a running driver holds its agents' ports and files
 			options = append(options, option)

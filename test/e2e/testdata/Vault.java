@@ -24,7 +24,8 @@ import org.apache.hadoop.security.token.Token;
 /**
  * A file system that Bobbin has never heard of: vault://HOST/PATH is the local PATH, for those who
  * have the key. Only the host "summed" has checksums. A file whose name starts with "sealed" can be
- * listed but not read where fs.vault.sealed is set. Each read adds a line to fs.vault.journal.
+ * listed but not read where fs.vault.sealed is set. One that starts with "growing" changes
+ * when it is opened. Each read adds a line to fs.vault.journal.
  */
 public final class Vault extends RawLocalFileSystem {
   private URI uri;
@@ -72,6 +73,9 @@ public final class Vault extends RawLocalFileSystem {
   public FSDataInputStream open(Path path, int bufferSize) throws IOException {
     if (path.getName().startsWith("sealed") && getConf().getBoolean("fs.vault.sealed", false)) {
       throw new AccessDeniedException(path.toString());
+    }
+    if (path.getName().startsWith("growing")) {
+      Files.write(pathToFile(path).toPath(), new byte[1], APPEND);
     }
     FSDataInputStream content = super.open(path, bufferSize);
     return new FSDataInputStream(
