@@ -97,7 +97,7 @@ func TestStoreUnderKerberos(t *testing.T) {
 		s.file("journal", "")
 		job := s.scripted("ready run="+test.name+" hold="+test.name, slices.Concat(flags, test.flags)...)
 		job.await("the driver runs", func() bool { return s.runs(test.name) == 1 })
-		s.contains("the journal", s.mustRead(st.journal), "lib.jar\t", "\t"+test.user+"\n")
+		s.contains("the journal", s.mustRead(st.journal), fmt.Sprintf("lib.jar\t%d\t%s\n", len(s.mustRead(st.disk+"lib.jar")), test.user)) // no user gets another's copy
 		if owner := string(job.application().driverTokens(1).Tokens["vault://box@summed"].Password); owner != test.user {
 			t.Errorf("with a %s, the driver's token for the store is that of %q", test.name, owner)
 		}

@@ -105,7 +105,7 @@ func (p *Plan) ArchiveObstacle(stagingDir string) string {
 // hider returns a function that hides the job's secrets in a list of words. It also hides the id, which no job will have.
 func (p *Plan) hider(id yarn.ApplicationID) func(...string) []string {
 	r := p.Spec.Reader()
-	secrets := diagnose.NewSecrets(r.Text("spark.redaction.regex"), r.Text("spark.redaction.string.regex"), r.Settings, p.Spec.Args)
+	secrets := diagnose.NewSecrets(secretNames(r), r.Text("spark.redaction.string.regex"), r.Settings, p.Spec.Args)
 	return func(words ...string) []string {
 		words = secrets.HideWords(words)
 		for i, word := range words {

@@ -107,6 +107,5 @@ func (h helper) hide(text string) string {
 			named[key], _ = h.spec.Site.Hadoop.Get(key)
 		}
 	}
-	names := cmp.Or(h.Text("spark.redaction.regex"), diagnose.DefaultSecretPattern) + "|" + storeSecret.String()
-	return diagnose.NewSecrets(names, h.Text("spark.redaction.string.regex"), named, nil).Hide(text)
+	return diagnose.NewSecrets(secretNames(h.Reader), h.Text("spark.redaction.string.regex"), named, nil).Hide(text)
 }

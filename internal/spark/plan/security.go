@@ -56,18 +56,23 @@ func stageKeytab(ctx context.Context, keytab string, area *staging.Area) (yarn.L
 }
 
 // storeSecret matches the keys of connectors' secrets, some of which Spark's pattern misses, such as fs.azure.account.key.NAME.
-var storeSecret = regexp.MustCompile(`(?i)\bfs\.\S*(secret|password|[.-]key|\.token|credential)$|\bfs\.azure\.(account\.key|sas)\.`)
+var storeSecret = regexp.MustCompile(`(?i)fs\.\S*(secret|password|[.-]key|\.token|credential)($|=)|fs\.azure\.(account\.key|sas)\.`)
+
+// secretNames is the job's pattern for the names of secrets, with that one added.
+func secretNames(r *conf.Reader) string {
+	return cmp.Or(r.Text("spark.redaction.regex"), diagnose.DefaultSecretPattern) + "|" + storeSecret.String()
+}
 
 // Redacted returns the job's settings as lines of key=value. As in Spark, a
 // value is hidden if it or its key matches spark.redaction.regex. So is a file system's key.
 func Redacted(spec conf.Spec) []string {
 	r := spec.Reader()
-	secret, err := regexp.Compile(cmp.Or(r.Text("spark.redaction.regex"), diagnose.DefaultSecretPattern))
+	secret, err := regexp.Compile(secretNames(r))
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(r.Settings)) {
 		value := r.Settings[key]
 		// A pattern that only Java can read might match anything.
-		if err != nil || secret.MatchString(key) || secret.MatchString(value) || storeSecret.MatchString(key) {
+		if err != nil || secret.MatchString(key) || secret.MatchString(value) {
 			value = "(redacted)"
 		}
 		lines = append(lines, key+"="+conf.HidePasswords(value))

@@ -25,6 +25,7 @@ import org.apache.hadoop.fs.FileChecksum;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.spark.SparkConf;
 
 /**
@@ -146,7 +147,7 @@ public final class FileFetcher {
     Path path = found.getPath();
     String version = version(system, found);
     if (kept.contains(version) && found.getLen() > 0) {
-      // Leave to list a file is not leave to read it, and a gateway keeps copies for many users.
+      // Leave to list a file is not leave to read it, and the job may have other keys than the last.
       try (FSDataInputStream content = system.open(path)) {
         content.readFully(found.getLen() - 1, new byte[1]);
       }
@@ -184,7 +185,9 @@ public final class FileFetcher {
     // A listing may be more exact about the time than an answer about one file, and quote the tag.
     long seconds = file.getModificationTime() / 1000;
     String all = file.getPath() + " " + file.getLen() + " " + seconds + " " + tag.replace("\"", "");
-    return UUID.nameUUIDFromBytes(all.getBytes(UTF_8)).toString();
+    // One user of a gateway could name a store of their own that imitates another's.
+    String user = UserGroupInformation.getCurrentUser().getUserName();
+    return UUID.nameUUIDFromBytes((user + " " + all).getBytes(UTF_8)).toString();
   }
 
   /** Connectors have had a common interface for this only since Hadoop 3.3.2. */
