@@ -94,11 +94,12 @@ func (s Status) differs(earlier Status) bool {
 }
 
 // held reports whether the application waits for a container: its first, or any that it wants for executors.
+// If its ApplicationMaster is out of reach, it may.
 func (s Status) held() bool {
 	if s.Progress != nil {
 		return !s.State.Ended() && s.Progress.Pending > 0
 	}
-	return s.State == yarn.StateAccepted
+	return s.State == yarn.StateAccepted || s.State == yarn.StateRunning
 }
 
 func (p *Progress) shown() [5]any {

@@ -56,6 +56,7 @@ func (a *Application) gatherLimits(ctx context.Context, client web.Client, statu
 			facts.Nodes = append([]web.Node{}, nodes...)
 		}
 	})
+	questions.Go(func() { facts.SharedLabels, _ = client.SharedLabels(ctx) })
 	if status.Type == application.TypeRoles && !facts.ForMaster {
 		questions.Go(func() { facts.Gang = a.gang(ctx) })
 	}

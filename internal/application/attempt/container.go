@@ -16,6 +16,7 @@ import (
 
 	"github.com/bobbin/bobbin/am"
 	"github.com/bobbin/bobbin/internal/hadoop/credentials"
+	"github.com/bobbin/bobbin/internal/hadoop/site"
 	"github.com/bobbin/bobbin/internal/link/control"
 	"github.com/bobbin/bobbin/internal/process/version"
 	"github.com/bobbin/bobbin/yarn"
@@ -78,6 +79,14 @@ func Unmanaged(id yarn.AttemptID, amToken yarn.Token, key control.Key, host stri
 		ID: id, Host: host, Log: warningLog(warn), amToken: amToken, unmanaged: true,
 		tokens: credentials.Set{Tokens: map[string]yarn.Token{}, Secrets: map[string][]byte{control.SecretAlias: key.Bytes()}},
 	}
+}
+
+// BindHost is where the attempt's services listen. Others may know its Host by another address than it does itself.
+func (a *Attempt) BindHost(yarnSite site.YARN) string {
+	if a.unmanaged {
+		return a.Host
+	}
+	return cmp.Or(yarnSite.NodeWildcard, a.Host)
 }
 
 // Key returns the application's control key. It fails if the submitter is not Bobbin's.

@@ -64,7 +64,7 @@ func (a *Attempt) supervise(ctx context.Context) *supervisor {
 	if s.KillAfter > 0 {
 		s.workers.Go(func() { s.watchSubmitter(ctx, folder) })
 	}
-	if s.server, err = control.Serve(key, a.Host, s.Ports, s.monitor, a.LogDir); err != nil {
+	if s.server, err = control.Serve(key, a.BindHost(a.job.YARN), s.Ports, s.monitor, a.LogDir); err != nil {
 		s.server = nil
 		a.Log.Warn("the control service is off", zap.Error(err))
 		return s

@@ -42,6 +42,8 @@ type YARN struct {
 	ProxyAddresses []string
 	// HAWebAddresses has each ResourceManager's web address under HA, and is otherwise empty.
 	HAWebAddresses []string
+	// NodeWildcard is 0.0.0.0 or :: if NodeManagers are told to listen on every interface, and otherwise empty.
+	NodeWildcard string
 	// The topology settings say how hosts map to racks. TopologyBatch is the most hosts for one run of the script.
 	TopologyClass, TopologyScript, TopologyTable string
 	TopologyBatch                                int
@@ -68,6 +70,10 @@ func (c *Config) YARN() (YARN, error) {
 		TopologyScript:     r.text("net.topology.script.file.name"),
 		TopologyTable:      r.text("net.topology.table.file.name"),
 		TopologyBatch:      r.count("net.topology.script.number.args", 0),
+	}
+	// Any other address is that of one node, and this file may be the gateway's.
+	if ip := net.ParseIP(r.text("yarn.nodemanager.bind-host")); ip.IsUnspecified() {
+		y.NodeWildcard = ip.String()
 	}
 	y.Renewer = r.renewer(y.Server.Principal, ids, y.ClientAddresses)
 	y.GlobalMaxAttempts = r.count(rmPrefix+"am.global.max-attempts", y.MaxAttempts)

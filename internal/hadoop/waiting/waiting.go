@@ -25,8 +25,10 @@ type Facts struct {
 	Nodes []web.Node
 	// Excluded are the hosts that the application refuses.
 	Excluded []string
-	Root     web.Queue
-	Gang     Gang
+	// SharedLabels are those that are not exclusive.
+	SharedLabels []string
+	Root         web.Queue
+	Gang         Gang
 }
 
 // HasMaster reports whether an ACCEPTED application's diagnostics say that its first container is granted.
@@ -109,7 +111,21 @@ func (f Facts) against(ask web.Ask) string {
 	r.countsCores = r.countsCores || slices.ContainsFunc(path, func(q web.Queue) bool { return q.CountsCores })
 
 	nodes, reason := f.candidates(r)
-	return cmp.Or(reason, f.gangNeverFits(r, nodes, path), r.queueMaximum(path), r.userLimit(path, f.User), r.fullNodes(nodes))
+	limit := cmp.Or(r.queueMaximum(path), r.userLimit(path, f.User))
+	borrowed := slices.DeleteFunc(slices.Clone(nodes), func(n web.Node) bool { return !f.mayBorrow(r, n) })
+	if len(borrowed) == 0 {
+		return cmp.Or(reason, f.gangNeverFits(r, nodes, path), limit, r.fullNodes(nodes))
+	}
+	// What is borrowed does not count toward the limits of queues and users.
+	if reason = cmp.Or(f.gangNeverFits(r, nodes, nil), r.fullNodes(nodes)); reason == "" && limit != "" && r.fullNodes(borrowed) != "" {
+		return "the labelled nodes that could be borrowed are full, and " + limit
+	}
+	return reason
+}
+
+// mayBorrow follows the Capacity scheduler, which lends idle nodes of a shared label, but not to ApplicationMasters.
+func (f Facts) mayBorrow(r request, n web.Node) bool {
+	return r.Label == "" && !f.ForMaster && slices.Contains(f.SharedLabels, cmp.Or(n.Labels...))
 }
 
 // candidates returns the nodes that could take the container if they were empty, or else why there are none.
@@ -126,7 +142,7 @@ func (f Facts) candidates(r request) (nodes []web.Node, reason string) {
 	if all, none := keep(web.Node.Usable); none {
 		return nil, "the cluster has no usable node: " + DescribeUnusable(all)
 	}
-	if usable, none := keep(func(n web.Node) bool { return cmp.Or(n.Labels...) == r.Label }); none && r.Label != "" {
+	if usable, none := keep(func(n web.Node) bool { return cmp.Or(n.Labels...) == r.Label || f.mayBorrow(r, n) }); none && r.Label != "" {
 		return nil, fmt.Sprintf("%s needs a node with the label %q, and none of the %d usable has it; ask for another label, or have a node given this one",
 			r.who, r.Label, len(usable))
 	} else if none {
@@ -148,6 +164,9 @@ func (r request) queueMaximum(path []web.Queue) string {
 	for _, q := range slices.Backward(path) {
 		share, known := q.Shares[r.Label]
 		switch whole := path[0].Shares[r.Label].Max; {
+		case !known && q.NeedsShare && r.Label != "":
+			return fmt.Sprintf("queue %s has no share of the nodes with the label %q; use another --queue, or have accessible-node-labels.%[2]s.capacity set for it",
+				q.Path, r.Label)
 		case !known || share.Max.MB >= whole.MB && (!r.countsCores || share.Max.Cores >= whole.Cores):
 		case !r.fits(share.Max):
 			return fmt.Sprintf("queue %s is too small: it may hold %s%s, and %s needs %s; use another --queue, or ask for %s",

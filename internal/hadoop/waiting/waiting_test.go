@@ -33,6 +33,12 @@ func use(shares map[string]web.Share, key string, megabytes int64) {
 	shares[key] = share
 }
 
+// lend adds a large node whose label is not exclusive.
+func lend(f *Facts, freeMB int64) {
+	f.SharedLabels = []string{"spot"}
+	f.Nodes = append(f.Nodes, web.Node{Host: "b", State: "RUNNING", Labels: f.SharedLabels, Used: size{MB: 32768 - freeMB}, Free: size{MB: freeMB}})
+}
+
 func notActivated(reason string) func(*Facts) {
 	return func(f *Facts) {
 		f.ForMaster = true
@@ -89,7 +95,17 @@ func TestReason(t *testing.T) {
 			func(f *Facts) { etl(f).CountsCores, f.Nodes[0].Used.Cores, f.Nodes[0].Free.Cores = true, 8, 0 },
 			"the cluster is full: an executor needs 2048 MB and 1 core,",
 		},
-		"second profile": {func(f *Facts) { f.Asks = append(f.Asks, web.Ask{Size: size{MB: 9000, Cores: 1}}) }, "needs 9000 MB"},
+		"no share of the label": {
+			func(f *Facts) { f.Asks[0].Label, f.Nodes[0].Labels, etl(f).NeedsShare = "gpu", []string{"gpu"}, true },
+			`queue root.team.etl has no share of the nodes with the label "gpu"`,
+		},
+		"only nodes to borrow":      {func(f *Facts) { lend(f, 4096); f.Nodes = f.Nodes[1:] }, ""},
+		"a master may not borrow":   {func(f *Facts) { lend(f, 4096); f.Nodes, f.ForMaster = f.Nodes[1:], true }, "needs a node without a label"},
+		"borrowing passes a limit":  {func(f *Facts) { lend(f, 4096); use(etl(f).Shares, "", 8192) }, ""},
+		"nothing is left to borrow": {func(f *Facts) { lend(f, 0); use(etl(f).Shares, "", 8192) }, "could be borrowed are full, and queue root.team.etl is at its maximum"},
+		"only a lent node is large": {func(f *Facts) { lend(f, 0); f.Asks[0].Size.MB = 20000 }, "the cluster is full"},
+		"a gang fits by borrowing":  {func(f *Facts) { lend(f, 4096); f.Gang.Roles = []GangRole{{Count: 12, Size: f.Asks[0].Size}} }, ""},
+		"second profile":            {func(f *Facts) { f.Asks = append(f.Asks, web.Ask{Size: size{MB: 9000, Cores: 1}}) }, "needs 9000 MB"},
 	} {
 		facts := roomy()
 		test.change(&facts)

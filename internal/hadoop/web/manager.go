@@ -1,8 +1,10 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 
@@ -91,6 +93,26 @@ func (c Client) Node(ctx context.Context, id string) (Node, error) {
 	var reply struct{ Node Node }
 	err := c.askManager(ctx, "/nodes/"+url.PathEscape(id), &reply)
 	return reply.Node, err
+}
+
+// SharedLabels returns the node labels that are not exclusive.
+func (c Client) SharedLabels(ctx context.Context) (names []string, err error) {
+	var reply struct{ NodeLabelInfo json.RawMessage }
+	if err := c.askManager(ctx, "/get-node-labels", &reply); err != nil || reply.NodeLabelInfo == nil {
+		return nil, err
+	}
+	// A list of one comes without its brackets, and a truth value may be quoted.
+	var labels []struct {
+		Name        string
+		Exclusivity any
+	}
+	err = json.Unmarshal(fmt.Appendf(nil, "[%s]", bytes.Trim(reply.NodeLabelInfo, "[]")), &labels)
+	for _, label := range labels {
+		if fmt.Sprint(label.Exclusivity) == "false" {
+			names = append(names, label.Name)
+		}
+	}
+	return names, err
 }
 
 // Queues returns the root of the tree of queues. For a scheduler other than Capacity and Fair it is empty.

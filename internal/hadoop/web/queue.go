@@ -16,8 +16,9 @@ type Queue struct {
 	CountsCores bool
 	// Active applications are those that the scheduler has let in. MaxActive is 0 if it is not known.
 	Active, MaxActive int
-	// Shares are by node label, with "" for nodes that have none.
-	Shares map[string]Share
+	// Shares are by node label, with "" for nodes that have none. With NeedsShare, a label that is missing is closed to the queue.
+	Shares     map[string]Share
+	NeedsShare bool
 	// Masters is the share of ApplicationMasters, on nodes without a label.
 	Masters Share
 	// Users are by name, and are about nodes without a label.
@@ -99,7 +100,7 @@ func (c capacityQueue) queue(prefix string) Queue {
 		CountsCores: c.AMResourceLimit.Cores > 1,
 		Active:      c.NumActiveApplications, MaxActive: c.MaxParallelApps,
 		Masters: Share{c.UsedAMResource, c.AMResourceLimit},
-		Shares:  map[string]Share{}, Users: map[string]Share{},
+		Shares:  map[string]Share{}, Users: map[string]Share{}, NeedsShare: true,
 	}
 	used := map[string]Size{}
 	for _, usage := range c.Resources.ResourceUsagesByPartition {

@@ -113,3 +113,15 @@ func TestFairQueues(t *testing.T) {
 		t.Errorf("got %+v, %v", path, err)
 	}
 }
+
+func TestSharedLabelsInEachShapeOfReply(t *testing.T) {
+	for body, want := range map[string][]string{
+		`{}`: nil,
+		`{"nodeLabelInfo": {"name": "spot", "exclusivity": "false"}}`:                                         {"spot"},
+		`{"nodeLabelInfo": [{"name": "gpu", "exclusivity": "true"}, {"name": "spot", "exclusivity": false}]}`: {"spot"},
+	} {
+		if got, err := client(answering(t, http.StatusOK, body)).SharedLabels(t.Context()); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v", body, got, err)
+		}
+	}
+}

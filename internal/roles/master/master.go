@@ -79,14 +79,14 @@ func run(ctx context.Context) (am.Result, error) {
 		&output{name: control.Stdout, file: os.Stdout, onGap: m.onGap}, &output{name: control.Stderr, file: os.Stderr, onGap: m.onGap})
 	defer m.workers.keeping.Wait()
 
-	server, deaf := control.ServeWorkers(m.key, a.Host, m.spec.Supervision.Ports, m.workers.serveAgent)
+	server, deaf := control.ServeWorkers(m.key, a.BindHost(yarnSite), m.spec.Supervision.Ports, m.workers.serveAgent)
 	if deaf == nil {
 		defer server.Close()
 		m.address = net.JoinHostPort(a.Host, strconv.Itoa(server.Port()))
 	} else {
 		deaf = fmt.Errorf("listen for workers: %w", deaf)
 	}
-	trackingURL, closePage := m.servePage()
+	trackingURL, closePage := m.servePage(a.BindHost(yarnSite))
 	defer closePage()
 
 	return a.Run(ctx, attempt.Options{

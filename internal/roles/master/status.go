@@ -74,9 +74,9 @@ var executorStates = map[controller.State]string{
 }
 
 // servePage returns the page's address, or "" if there is none. The job does not depend on it.
-func (m *master) servePage() (address string, end func()) {
+func (m *master) servePage(bind string) (address string, end func()) {
 	container, _ := yarn.ParseContainerID(os.Getenv("CONTAINER_ID")) // the attempt was opened with it
-	listener, err := control.Listen(m.Host, m.spec.Supervision.Ports)
+	listener, err := control.Listen(bind, m.spec.Supervision.Ports)
 	if err == nil {
 		end, err = page.Serve(listener, page.Options{
 			Site: m.hadoop, Name: plan.Name(m.spec.Job), Owner: m.spec.User, Viewers: m.spec.Job.Viewers, Started: time.Now(),
