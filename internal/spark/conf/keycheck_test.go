@@ -12,6 +12,7 @@ import (
 
 func TestKeysThatAreNotHonouredAreNeverSilent(t *testing.T) {
 	g := sparktest.New(t)
+	g.Install("4.1.2-amzn-0") // which reads one key more than Apache's build
 	var warnings []string
 	g.Next = func(spec conf.Spec) error {
 		checked, err := plan.Check(spec)

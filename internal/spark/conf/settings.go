@@ -62,7 +62,7 @@ var yarnKeys = []keyGroup{
 		historyServer.address historyServer.allowTracking
 		scheduler.heartbeat.interval-ms scheduler.initial-allocation.interval scheduler.reporterThread.maxFailures
 		containerLauncherMaxThreads executor.nodeLabelExpression exclude.nodes executor.launch.excludeOnFailure.enabled
-		shuffle.server.recovery.disabled
+		shuffle.server.recovery.disabled executor.memoryOverheadFactor
 		am.resource. driver.resource. executor.resource. resourceGpuDeviceName resourceFpgaDeviceName
 		archive jars dist.jars dist.files dist.archives dist.pyFiles dist.forceDownloadSchemes
 		stagingDir preserve.staging.files submit.file.replication
@@ -81,7 +81,6 @@ var yarnKeys = []keyGroup{
 		"am.extraJavaOptions", "am.defaultJavaOptions", "am.extraLibraryPath", "am.limitActiveProcessorCount.enabled",
 	}},
 	{warned, "Bobbin looks files up in its own way", []string{"client.statCache.preload.enabled", "client.statCache.preload.perDirectoryThreshold"}},
-	{warned, "only EMR's builds of Spark read it; use " + keyOverhead, []string{"executor.memoryOverheadFactor"}},
 	{warned, "Spark itself does not act on it", []string{
 		"am.port", "app.attemptId", "services", "credentials.file.retention.count", "credentials.file.retention.days", "isHadoopProvided",
 	}},

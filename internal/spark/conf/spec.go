@@ -153,9 +153,7 @@ func complete(r *Reader, request Request, clientMode bool) (s Spec, err error) {
 	_, s.populateGiven = r.Settings[keyPopulate]
 	_, s.overheadGiven = r.Settings[keyOverhead]
 	s.derive(r.Settings)
-	if strings.Contains(s.Release.Version, "-amzn") {
-		r.honourEMROverhead()
-	}
+	r.readEMROverhead(s.Release)
 	if clientMode {
 		r.checkClientMode(s.YARN)
 	}
@@ -164,10 +162,12 @@ func complete(r *Reader, request Request, clientMode bool) (s Spec, err error) {
 	return s, r.err
 }
 
-// honourEMROverhead takes back the warning that other builds get. A size for the overhead leaves any factor unread.
-func (r *Reader) honourEMROverhead() {
-	r.Warnings = slices.DeleteFunc(r.Warnings, func(warning string) bool { return strings.HasPrefix(warning, keyEMROverhead) })
-	if !r.Has("spark.executor.memoryOverhead") && r.Factor(keyEMROverhead, 0) > 0 {
+func (r *Reader) readEMROverhead(release Release) {
+	switch {
+	case !r.Has(keyEMROverhead):
+	case !strings.Contains(release.Version, "-amzn"):
+		r.Warn("%s has no effect, since only EMR's builds of Spark read it; use %s", keyEMROverhead, keyOverhead)
+	case !r.Has("spark.executor.memoryOverhead") && r.Factor(keyEMROverhead, 0) > 0: // a size leaves any factor unread
 		r.Settings.SetDefault(keyOverhead, r.Text(keyEMROverhead))
 	}
 }
