@@ -2,7 +2,6 @@ package cds
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -27,28 +26,12 @@ func LocalBridge(bobbin string) (string, error) {
 	}
 	cached, err := usercache.Path("bridge-" + bridgeHash() + ".jar")
 	if err == nil && !holdsJar(cached) {
-		err = writeAtomically(cached, jar)
+		err = usercache.Write(cached, jar)
 	}
 	if err != nil {
 		return "", fmt.Errorf("save the bridge: %w; set XDG_CACHE_HOME to a folder of yours, or install %s", err, beside)
 	}
 	return cached, nil
-}
-
-func writeAtomically(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(data)
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 func bridgeHash() string { return fmt.Sprintf("%.8x", sha256.Sum256(bridge.Jar())) }

@@ -181,7 +181,7 @@ func (a clientArchive) trainAfter(pipe *os.File, bobbin string, release conf.Rel
 		return err
 	}
 	data, _ := json.Marshal(Recipe{Java: a.java, Options: moduleOptions, Jars: a.Jars, Data: "data"}) // strings cannot fail
-	if err := writeAtomically(filepath.Join(a.dir, recipeFile), data); err != nil {
+	if err := usercache.Write(filepath.Join(a.dir, recipeFile), data); err != nil {
 		return err
 	}
 	script := exec.Command("/bin/sh", "-c", trainScript, "sh", bobbin, TrainCommand, a.dir)

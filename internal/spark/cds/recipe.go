@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin/bobbin/internal/spark/container"
 	"github.com/bobbin/bobbin/internal/store/checksum"
 	"github.com/bobbin/bobbin/internal/store/staging"
+	"github.com/bobbin/bobbin/internal/store/usercache"
 	"github.com/bobbin/bobbin/internal/text/properties"
 )
 
@@ -71,7 +72,7 @@ func (r Recipe) make(ctx context.Context, w workspace, l label) error {
 	bridgeJar, list := filepath.Join(w.folder, container.BridgeJarName), filepath.Join(w.work, classListFile)
 	if err := cmp.Or(
 		os.WriteFile(settingsFile, properties.Format(settings), 0o600),
-		writeAtomically(bridgeJar, bridge.Jar()),
+		usercache.Write(bridgeJar, bridge.Jar()),
 		os.Chtimes(bridgeJar, staging.ZipTime, staging.ZipTime),
 	); err != nil {
 		return err
@@ -131,7 +132,7 @@ func archivable(list string) string {
 // writeLabel completes an archive's folder, which has the other files already.
 func writeLabel(folder string, l label, others ...string) error {
 	data, _ := json.Marshal(l) // strings cannot fail
-	if err := writeAtomically(filepath.Join(folder, labelFile), data); err != nil {
+	if err := usercache.Write(filepath.Join(folder, labelFile), data); err != nil {
 		return err
 	}
 	return checksum.Write(folder, append(others, labelFile)...)

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bobbin/bobbin/internal/store/usercache"
 )
 
 const (
@@ -114,17 +116,7 @@ func (m memo) prepare(state *fileState, now time.Time) bool {
 
 // remember is for a state that prepare has approved.
 func (m memo) remember(state *fileState, d digest) {
-	if os.MkdirAll(string(m), 0o700) != nil {
-		return
-	}
-	memoFile, err := os.CreateTemp(string(m), state.slot+".*")
-	if err != nil {
-		return
-	}
-	fmt.Fprintf(memoFile, "%s %x %d end\n", state.version, d.sum, d.size)
-	if memoFile.Close() != nil || os.Rename(memoFile.Name(), filepath.Join(string(m), state.slot)) != nil {
-		_ = os.Remove(memoFile.Name())
-	}
+	_ = usercache.Write(filepath.Join(string(m), state.slot), fmt.Appendf(nil, "%s %x %d end\n", state.version, d.sum, d.size))
 }
 
 func (m memo) forget(state *fileState) {

@@ -2,6 +2,7 @@
 package usercache
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 )
@@ -13,4 +14,21 @@ func Path(name string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(dir, "bobbin", name), nil
+}
+
+// Write replaces a file in one step, and makes its folder if need be. Both are for the user alone.
+func Write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.Write(data)
+	if err := cmp.Or(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
 }
