@@ -6,6 +6,8 @@ realm=BOBBIN.TEST
 # use_realm points this script's commands, and the daemons that it starts, at the cluster's KDC.
 use_realm() {
   kdc=$dir/kdc
+  # The host in a daemon's own principal.
+  if with hosts; then own_host=_HOST; else own_host=localhost; fi
   # This script's own tickets, which last whatever a test does to the clients' cache.
   admin_tickets=FILE:$kdc/ccache-hdfs
   # Java ignores KRB5_CONFIG and wants a system property instead.
@@ -83,8 +85,8 @@ make_homes() {
 }
 
 setup_kerberos() {
-  local own=localhost gateway=127.0.0.1
-  if with hosts; then own=_HOST gateway=gateway.$domain; fi
+  local gateway=127.0.0.1
+  if with hosts; then gateway=gateway.$domain; fi
   core+=(hadoop.security.authentication=kerberos hadoop.security.authorization=true
     hadoop.proxyuser.alice.users=bob "hadoop.proxyuser.alice.hosts=$gateway"
     # None of these users has an account on the machine to take groups from.
@@ -92,15 +94,15 @@ setup_kerberos() {
   # _HOST, as on real clusters, where clients have to expand it. On loopback, workers
   # would expand it to the machine's own name, so theirs is spelled out.
   hdfs+=("dfs.namenode.kerberos.principal=hdfs/_HOST@$realm" "dfs.namenode.keytab.file=$kdc/hdfs.keytab"
-    "dfs.datanode.kerberos.principal=hdfs/$own@$realm" "dfs.datanode.keytab.file=$kdc/hdfs.keytab"
-    "dfs.web.authentication.kerberos.principal=HTTP/$own@$realm"
+    "dfs.datanode.kerberos.principal=hdfs/$own_host@$realm" "dfs.datanode.keytab.file=$kdc/hdfs.keytab"
+    "dfs.web.authentication.kerberos.principal=HTTP/$own_host@$realm"
     "dfs.web.authentication.kerberos.keytab=$kdc/HTTP.keytab"
     dfs.block.access.token.enable=true
     # Otherwise a secure DataNode insists on HTTPS or on ports below 1024.
     ignore.secure.ports.for.testing=true)
   with privacy || hdfs+=(dfs.data.transfer.protection=authentication)
   yarn+=("yarn.resourcemanager.principal=yarn/_HOST@$realm" "yarn.resourcemanager.keytab=$kdc/yarn.keytab"
-    "yarn.nodemanager.principal=yarn/$own@$realm" "yarn.nodemanager.keytab=$kdc/yarn.keytab")
+    "yarn.nodemanager.principal=yarn/$own_host@$realm" "yarn.nodemanager.keytab=$kdc/yarn.keytab")
   # Containers get the realm but no ticket: they must live on delegation tokens.
   container_env+=,KRB5_CONFIG,JAVA_TOOL_OPTIONS
   compile_patch SecureIOUtils "$hadoop_home/lib/*"
@@ -117,6 +119,6 @@ setup_spnego() {
   head -c 18 /dev/urandom | base64 >"$dir/conf/cookie-secret"
   core+=(hadoop.http.filter.initializers=org.apache.hadoop.security.AuthenticationFilterInitializer
     hadoop.http.authentication.type=kerberos "hadoop.http.authentication.signature.secret.file=$dir/conf/cookie-secret"
-    "hadoop.http.authentication.kerberos.principal=HTTP/$own@$realm"
+    "hadoop.http.authentication.kerberos.principal=HTTP/$own_host@$realm"
     "hadoop.http.authentication.kerberos.keytab=$kdc/HTTP.keytab")
 }
