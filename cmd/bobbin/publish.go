@@ -16,6 +16,7 @@ func publishCommand() *cobra.Command {
 	var (
 		queue string
 		pairs []string
+		again bool
 	)
 	cmd := &cobra.Command{
 		Use:   "publish",
@@ -23,7 +24,7 @@ func publishCommand() *cobra.Command {
 		Long: `Put Spark, Bobbin and the class-data archive into the folder that spark.bobbin.sharedCache
 names, so that users neither upload nor train, and each node holds one copy. Run it as
 spark.bobbin.sharedCache.owner, and again after an upgrade of Spark, Bobbin or the
-nodes' Java. It runs one small application, and replaces what is damaged.`,
+nodes' Java. It runs one small application, and removes nothing that a job may use.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := parseConf(pairs)
@@ -39,7 +40,7 @@ nodes' Java. It runs one small application, and replaces what is damaged.`,
 			}
 			pool := session.NewPool(session.Output{Log: sayLine})
 			defer pool.Close()
-			return submitter.Publish(cmd.Context(), pool, settings, env, func(file submitter.Published) {
+			return submitter.Publish(cmd.Context(), pool, settings, env, again, func(file submitter.Published) {
 				action := "kept"
 				if file.Added {
 					action = "added"
@@ -49,6 +50,7 @@ nodes' Java. It runs one small application, and replaces what is damaged.`,
 		},
 	}
 	cmd.Flags().StringVar(&queue, "queue", "", "make the archive in the queue with this `name`")
+	cmd.Flags().BoolVar(&again, "again", false, "publish sound files anew too, so that no node uses its old copies")
 	declareConf(cmd.Flags(), &pairs)
 	return cmd
 }

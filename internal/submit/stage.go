@@ -60,7 +60,9 @@ func (s *Submitter) stagingOptions(bypass bool) staging.Options {
 		Dir: s.StagingDir(), CacheDir: staging.CacheDir(s.userDir), Cluster: s.session.ClusterName(), Preserve: s.plan.Staging.Preserve,
 		Guarded: s.session.UsesKerberos(), HashMemo: hashMemo, Replication: s.plan.Staging.Replication, OnUpload: s.logUpload, OnProgress: s.session.OnUpload,
 		OnCount: s.logCount(), Bypass: bypass, OnCacheFailure: func(err error) { s.session.Logf("warning: this job goes without the cache: %v", err) },
-		Shared: s.session.SharedCache, OnSharedFailure: func(err error) { s.session.Logf("warning: this job goes without the shared cache: %v", err) },
+		Shared: s.session.SharedCache, OnSharedFailure: func(err error) {
+			s.session.Logf("warning: this job goes without some or all of the shared cache: %v", err)
+		},
 	}
 }
 

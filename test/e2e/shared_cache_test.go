@@ -97,12 +97,12 @@ func TestOnePublishServesAllUsers(t *testing.T) {
 	s.scribbleOn(jars[0])
 	s.contains("the driver's log", run(bob, "cluster").log(1, "prelaunch.out"), fetchedAgain)
 	s.contains("the dry run", bob.submit("cluster", "--dry-run", "job.py").exits(0).stdout(), "upload to cache")
-	doctor("warning shared cache", "-jars.zip")
+	doctor("warning shared cache", "-jars.zip", "have spark run `bobbin publish --again`")
 
 	must(t, cluster.do("hdfs -chmod 775 /apps/bobbin"))
 	doctor("warning shared cache", "others than spark may write to")
 	unshared := carol.runSmall("true").exits(0)
-	s.contains("the warning", unshared.stderr(), "goes without the shared cache: others than spark may write to")
+	s.contains("the warning", unshared.stderr(), "of the shared cache: others than spark may write to")
 	if unshared.application().endsAs(yarn.StatusSucceeded); !holds("/staging/carol/.bobbin", "am") {
 		t.Error("the job has run a binary from a folder that others can write to")
 	}

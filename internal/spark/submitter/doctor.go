@@ -131,7 +131,7 @@ func (f *findings) checkShared(ctx context.Context) (doctor.Health, string) {
 	job.Session.Output = session.Output{}
 	preview, err := job.DryRun(ctx)
 	if err := cmp.Or(err, preview.SharedFailure); err != nil {
-		return doctor.Impaired, "jobs go without it: " + err.Error()
+		return doctor.Impaired, "jobs go without some or all of it: " + err.Error()
 	}
 	var lacks []string
 	for _, file := range preview.Files {
@@ -146,5 +146,5 @@ func (f *findings) checkShared(ctx context.Context) (doctor.Health, string) {
 	if len(lacks) > 0 {
 		return doctor.Impaired, fmt.Sprintf("%s has no usable %s; have %s run `bobbin publish`", &shared.Dir, strings.Join(lacks, " or "), shared.Owner)
 	}
-	return doctor.Healthy, fmt.Sprintf("%s has what jobs need, and only %s can write to it", &shared.Dir, shared.Owner)
+	return doctor.Healthy, fmt.Sprintf("%s has what jobs need, and its owners and modes let only %s write", &shared.Dir, shared.Owner)
 }

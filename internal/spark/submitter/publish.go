@@ -42,8 +42,9 @@ func newSharedTrial(ctx context.Context, pool *session.Pool, given conf.Settings
 }
 
 // Publish fills the site's shared cache with Spark, Bobbin and the class-data archive that a job with these settings
-// would have. It tells onFile of each. env has been through [conf.Env.WithSparkEnv].
-func Publish(ctx context.Context, pool *session.Pool, settings conf.Settings, env conf.Env, onFile func(Published)) (err error) {
+// would have. again is as in [staging.Publisher], and onFile is told of each file.
+// env has been through [conf.Env.WithSparkEnv].
+func Publish(ctx context.Context, pool *session.Pool, settings conf.Settings, env conf.Env, again bool, onFile func(Published)) (err error) {
 	job, err := newSharedTrial(ctx, pool, settings, env)
 	if fallback, ok := errors.AsType[*conf.FallbackError](err); ok {
 		return fmt.Errorf("no job would use the shared cache: each is handed to Spark's own spark-submit, since %s", fallback.Reason)
@@ -59,12 +60,15 @@ func Publish(ctx context.Context, pool *session.Pool, settings conf.Settings, en
 		return err
 	}
 	defer func() { err = errors.Join(err, publisher.Close(ctx)) }()
+	publisher.Again = again
 	for _, source := range sources {
 		file, err := publisher.Add(ctx, source)
 		if err != nil {
 			return err
 		}
-		onFile(file)
+		if staging.IsShared(file.URL) {
+			onFile(file)
+		}
 	}
 	if obstacle := job.Plan.ArchiveObstacle(new(job.StagingDir()).String()); obstacle != "" {
 		job.Session.Logf("warning: no class-data archive is published, since %s", obstacle)
@@ -72,7 +76,7 @@ func Publish(ctx context.Context, pool *session.Pool, settings conf.Settings, en
 	}
 	archive, err := job.publishArchive(ctx, publisher)
 	if err != nil {
-		return fmt.Errorf("the files above are published, but no class-data archive: %w", err)
+		return fmt.Errorf("the files above are published, but no class-data archive, so each user has their own made until you publish again: %w", err)
 	}
 	onFile(archive)
 	return nil
@@ -104,7 +108,7 @@ func (s Submitter) publishArchive(ctx context.Context, publisher *staging.Publis
 	case err != nil:
 		return none, err
 	case status.FinalStatus == yarn.StatusKilled:
-		return none, fmt.Errorf("%v was ended; publish again when no other application waits, or give an idle --queue. %s", app.ID(), status.Cause)
+		return none, fmt.Errorf("%v was ended; choose a time or a --queue in which no other application waits. %s", app.ID(), status.Cause)
 	case status.FinalStatus != yarn.StatusSucceeded:
 		return none, fmt.Errorf("%v has failed: %s", app.ID(), status.Cause)
 	case training == nil:

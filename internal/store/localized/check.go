@@ -75,7 +75,7 @@ func bootTime() time.Time {
 // damaged returns the links in the working directory that lead to a changed copy.
 func (m Manifest) damaged(booted, now time.Time) (links []string) {
 	for _, link := range slices.Sorted(maps.Keys(m)) {
-		if localized, err := os.Readlink(link); err == nil && !intact(localized, booted, now) {
+		if localized, err := os.Readlink(link); err == nil && (!intact(localized, booted, now) || staging.IsShared(m[link].URL) && cutShort(localized, booted)) {
 			links = append(links, link)
 		}
 	}

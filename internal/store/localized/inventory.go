@@ -2,9 +2,11 @@ package localized
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bobbin/bobbin/internal/store/checksum"
+	"github.com/bobbin/bobbin/internal/text/textfile"
 )
 
 const (
@@ -185,4 +188,22 @@ func save(inventoryPath string, contents inventory, place func(from, to string) 
 	if errors.Join(gob.NewEncoder(draft).Encode(contents), draft.Close()) == nil {
 		_ = place(draft.Name(), inventoryPath)
 	}
+}
+
+// cutShort reports whether a crash has taken the end from a jar or zip in a copy. It is for public copies, which
+// belong to the NodeManager where containers run as their users, so that no inventory can be kept beside them.
+func cutShort(localized string, booted time.Time) bool {
+	const endRecord, longestEnd = "PK\x05\x06", 22 + 1<<16
+	if fetched, err := changeTime(filepath.Dir(localized)); err == nil && time.Unix(0, fetched).After(booted) {
+		return false
+	}
+	return filepath.WalkDir(localized, func(path string, entry fs.DirEntry, err error) error {
+		if kind := filepath.Ext(path); err != nil || !entry.Type().IsRegular() || kind != ".jar" && kind != ".zip" {
+			return err
+		}
+		if end, err := textfile.Tail(path, longestEnd); err != nil || !strings.Contains(end, endRecord) {
+			return cmp.Or(err, io.ErrUnexpectedEOF)
+		}
+		return nil
+	}) != nil
 }

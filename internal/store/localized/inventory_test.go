@@ -1,6 +1,8 @@
 package localized
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -116,4 +118,17 @@ func TestBytecodeInDoubtIsRemoved(t *testing.T) {
 	check(now.Add(time.Minute), shipped)
 	must(t, os.Truncate(shipped, 2))
 	check(time.Time{})
+}
+
+func TestAJarThatACrashHasCutShortIsFoundWithoutAnInventory(t *testing.T) {
+	localized := localize(t)
+	jar, booted := filepath.Join(localized, "spark.jar"), time.Now().Add(time.Hour)
+	var whole bytes.Buffer
+	must(t, zip.NewWriter(&whole).Close())
+	for content, want := range map[string]bool{whole.String(): false, "": true, string(make([]byte, 100)): true} {
+		must(t, os.WriteFile(jar, []byte(content), 0o644))
+		if cutShort(localized, booted) != want || cutShort(localized, booted.Add(-2*time.Hour)) {
+			t.Errorf("with %q in a jar, want the copy to count as cut short: %t, and only after a boot", content, want)
+		}
+	}
 }

@@ -93,7 +93,7 @@ func (a *Area) useEntry(ctx context.Context, c content, d digest) (found yarn.Lo
 	if err := a.checkArchive(ctx, c, d.entryName(c.name)); err != nil {
 		return found, err
 	}
-	for _, entry := range d.generations(c.name) {
+	for _, entry := range generations(d.entryName(c.name), maxGenerations) {
 		found, err = a.findEntry(ctx, path.Join(entry, c.name), func(file location) (fs.FileInfo, error) {
 			if err := a.admit(ctx, d.size); err != nil {
 				return nil, err

@@ -25,6 +25,8 @@ const (
 	damageMark = "$damaged"
 	// maxGenerations ends the uploads for a job that changes its unpacked archive on every run.
 	maxGenerations = 3
+	// maxSharedGenerations is how often an administrator can publish one file into one folder.
+	maxSharedGenerations = 20
 
 	// An entry of largeEntry bytes is trusted for up to readLife after it was read.
 	// That is the risk which a job of that length runs with files that it has just uploaded.
@@ -38,10 +40,10 @@ func damaged(file location) error {
 	return fmt.Errorf("the cache entry %s: %w", file.parent(), errDamaged)
 }
 
-// generations returns the entries that may hold a file, in the order in which they are tried.
-func (d digest) generations(name string) []string {
-	entries := []string{d.entryName(name)}
-	for len(entries) < maxGenerations {
+// generations returns the entries that may hold the same file as the first, oldest first.
+func generations(first string, count int) []string {
+	entries := []string{first}
+	for len(entries) < count {
 		entries = append(entries, fmt.Sprintf("%x", sha256.Sum256([]byte(entries[len(entries)-1]))))
 	}
 	return entries
@@ -92,7 +94,7 @@ func readEntry(ctx context.Context, file location) (digest, error) {
 		return d, ctx.Err()
 	case errors.Is(err, rpc.ErrUnreachable) || errors.As(err, new(*net.OpError)): // which says nothing of the entry
 		return d, err
-	case err != nil || !slices.Contains(d.generations(path.Base(file.path())), path.Base(file.parent().path())):
+	case err != nil || !slices.Contains(generations(d.entryName(path.Base(file.path())), maxSharedGenerations), path.Base(file.parent().path())):
 		return d, damaged(file)
 	}
 	return d, nil

@@ -77,7 +77,7 @@ func (a *Area) preview(ctx context.Context, upload Upload) (Previewed, error) {
 			return Previewed{found, c.origin, FromShared}, nil
 		}
 		file.URL, file.Size, file.Action = a.cache.join(d.entryName(c.name), c.name).url, d.size, UploadToCache
-		for _, entry := range d.generations(c.name) {
+		for _, entry := range generations(d.entryName(c.name), maxGenerations) {
 			found, err := a.peek(ctx, path.Join(entry, c.name))
 			if err == nil {
 				return Previewed{found, c.origin, FromCache}, nil

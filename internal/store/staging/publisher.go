@@ -1,7 +1,6 @@
 package staging
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +8,17 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/bobbin/bobbin/internal/store/filesystem"
 	"github.com/bobbin/bobbin/yarn"
 )
 
-// A Publisher fills the shared cache. It never removes a sound entry, since running jobs may need that.
+// A Publisher fills the shared cache. It never removes an entry, since running jobs may need that.
 type Publisher struct {
+	// Again has each file published under a new name, so that every node fetches it anew.
+	Again bool
+
 	// area has the shared cache in the place of the user's, which is own.
 	area *Area
 	own  location
@@ -40,7 +43,7 @@ func OpenPublisher(ctx context.Context, systems *filesystem.Set, options Options
 	if err := a.resolve(ctx); err != nil {
 		return nil, err
 	}
-	p := &Publisher{a, a.cache}
+	p := &Publisher{area: a, own: a.cache}
 	if err := p.open(ctx); err != nil {
 		return nil, errors.Join(err, a.Discard(ctx))
 	}
@@ -64,13 +67,19 @@ func (p *Publisher) open(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return a.listShared(ctx) // a default ACL may have changed the modes
+	err = a.listShared(ctx) // a default ACL may have changed the modes
+	for name, info := range a.shared.entries {
+		if strings.HasPrefix(name, incomingPrefix) && a.now().Sub(info.ModTime()) >= submitTime {
+			_ = a.cache.system.RemoveAll(ctx, a.cache.join(name).path()) // what a killed publisher has left
+		}
+	}
+	return err
 }
 
 // Close removes unfinished uploads.
 func (p *Publisher) Close(ctx context.Context) error { return p.area.Discard(ctx) }
 
-// Add publishes a file, or reads it back if it is there, and replaces it if it is damaged. A file that jobs use in place is left there.
+// Add publishes a file, unless it is there and reads back whole. A file that jobs use in place is left there, and is not IsShared.
 func (p *Publisher) Add(ctx context.Context, source Source) (Published, error) {
 	a := p.area
 	c, err := source(ctx, a.systems)
@@ -92,34 +101,45 @@ func (p *Publisher) add(ctx context.Context, c content) (result Published, err e
 	if err != nil {
 		return result, err
 	}
-	file := a.cache.join(d.entryName(c.name), c.name)
-	info, err := p.readBack(ctx, file)
-	if errors.Is(err, errDamaged) {
-		err = cmp.Or(file.system.RemoveAll(ctx, file.parent().path()), err)
-	}
-	if result.Added = errors.Is(err, fs.ErrNotExist); result.Added {
-		info, err = a.publish(ctx, c, d, file)
-	}
-	if err != nil {
+	// The listing is made anew, since an earlier Add may have published the same file.
+	if err := a.listShared(ctx); err != nil {
 		return result, err
 	}
+	folder, next := a.newestShared(ctx, d.entryName(c.name))
+	var (
+		file location
+		info fs.FileInfo
+	)
+	if folder != nil && !p.Again {
+		file = a.cache.join(folder.Name(), c.name)
+		if info, err = readBack(ctx, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return result, err
+		}
+	}
+	if result.Added = info == nil; result.Added {
+		if next == "" {
+			return result, fmt.Errorf("%s has been published %d times in %s; set spark.bobbin.sharedCache to a new folder", c.name, maxSharedGenerations, a.cache.parent())
+		}
+		file = a.cache.join(next, c.name)
+		if info, err = a.publish(ctx, c, d, file); err != nil {
+			return result, err
+		}
+	}
 	result.LocalResource = resource(file.url, info, yarn.VisibilityPublic)
-	folder, err := file.parent().stat(ctx)
-	if err != nil {
+	if folder, err = file.parent().stat(ctx); err != nil {
 		return result, err
 	}
 	// The training that follows must use the entry as other users will.
-	_ = p.own.system.RemoveAll(ctx, sharedMark(p.own, d.entryName(c.name)).path())
+	_ = p.own.system.RemoveAll(ctx, sharedMark(p.own, path.Base(file.parent().path())).path())
 	return result, errors.Join(a.options.Shared.check(file.parent(), folder), a.options.Shared.check(file, info))
 }
 
-// readBack describes an entry's file. The error may be errDamaged.
-func (p *Publisher) readBack(ctx context.Context, file location) (fs.FileInfo, error) {
-	info, err := file.stat(ctx)
-	if err == nil {
-		_, err = readEntry(ctx, file)
+// readBack describes an entry's file if that is whole.
+func readBack(ctx context.Context, file location) (fs.FileInfo, error) {
+	if _, err := readEntry(ctx, file); err != nil {
+		return nil, err
 	}
-	return info, err
+	return file.stat(ctx)
 }
 
 // AddDerived publishes the entry that an index of the publisher's own cache leads to. It keeps one that is
@@ -133,9 +153,9 @@ func (p *Publisher) AddDerived(ctx context.Context, x DerivedIndex, same func(ol
 	if err != nil {
 		return Published{}, err
 	}
-	if old := x.findShared(ctx); old != nil {
+	if old := x.findShared(ctx); old != nil && !p.Again {
 		oldLabel, errLabel := Label(ctx, a.systems, *old)
-		if _, err := p.readBack(ctx, location{a.cache.system, old.URL}); err == nil && errLabel == nil && same(oldLabel, label) {
+		if _, err := readBack(ctx, location{a.cache.system, old.URL}); err == nil && errLabel == nil && same(oldLabel, label) {
 			return Published{LocalResource: *old}, nil
 		}
 	}

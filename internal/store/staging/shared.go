@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -137,12 +138,24 @@ func (s SharedCache) checkAbove(at location, info fs.FileInfo, superuser string)
 	return nil
 }
 
+// newestShared returns the last generation of an entry that is published, or nil, and the name of the one after it, if there can be one.
+func (a *Area) newestShared(ctx context.Context, first string) (folder fs.FileInfo, next string) {
+	for _, entry := range slices.Backward(generations(first, maxSharedGenerations)) {
+		if folder = a.sharedEntries(ctx)[entry]; folder != nil {
+			break
+		}
+		next = entry
+	}
+	return folder, next
+}
+
 // findShared is findEntry in the shared cache. An entry that this user has met damaged counts as missing.
-func (a *Area) findShared(ctx context.Context, entry, name string) (found yarn.LocalResource, ok bool) {
-	folder, listed := a.sharedEntries(ctx)[entry]
-	if !listed {
+func (a *Area) findShared(ctx context.Context, first, name string) (found yarn.LocalResource, ok bool) {
+	folder, _ := a.newestShared(ctx, first)
+	if folder == nil {
 		return found, false
 	}
+	entry := folder.Name()
 	file := a.shared.dir.join(entry, name)
 	info, err := file.stat(ctx)
 	if err == nil {
@@ -153,6 +166,9 @@ func (a *Area) findShared(ctx context.Context, entry, name string) (found yarn.L
 		return found, false
 	}
 	if mark, err := sharedMark(a.cache, entry).stat(ctx); err == nil && mark.ModTime().After(info.ModTime()) {
+		if a.previewing { // a job has no use for a warning that it would get for weeks
+			a.warnOfShared(fmt.Errorf("a job of yours could not use a node's copy of %s; have %s run `bobbin publish --again`", file, a.options.Shared.Owner))
+		}
 		return found, false
 	}
 	if !a.previewing {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"testing"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/store/filesystem"
 	"github.com/bobbin/bobbin/yarn"
@@ -135,10 +136,38 @@ func TestADamagedSharedEntryIsPassedOverUntilItIsPublishedAnew(t *testing.T) {
 		t.Error("a job gets other bytes")
 	}
 	wantLine(t, f.warning, "damaged", "bobbin publish")
-	var err error
-	if f.hello, err = f.publisher.Add(t.Context(), Bytes("hello.txt", []byte("hello"))); err != nil || !f.hello.Added || !f.sharesHello(f.options()) {
-		t.Errorf("after a publish that gave %+v, %v, jobs go without the entry", f.hello, err)
+	publish := func() {
+		t.Helper()
+		old, err := f.hello, error(nil)
+		if f.hello, err = f.publisher.Add(t.Context(), Bytes("hello.txt", []byte("hello"))); err != nil || !f.hello.Added || !f.sharesHello(f.options()) {
+			t.Errorf("after a publish that gave %+v, %v, jobs go without the entry", f.hello, err)
+		}
+		if _, err := f.systems.Stat(t.Context(), old.URL); err != nil || old.URL == f.hello.URL {
+			t.Errorf("the entry that running jobs use is gone: %v", err)
+		}
 	}
+	publish()
+
+	// A node's copy is damaged, which the publisher cannot see.
+	MarkDamaged(t.Context(), f.systems, f.options().CacheDir, f.hello.URL)
+	if f.sharesHello(f.options()) {
+		t.Error("a job gets the entry whose copy was damaged")
+	}
+	f.publisher.Again = true
+	publish()
+}
+
+func TestAPublisherRemovesOnlyUploadsThatAreLongDead(t *testing.T) {
+	f := newSharedFixture(t)
+	dir := f.root.join("apps/bobbin", sharedFolder)
+	f.write(dir.join("incoming-dead/a"), "a")
+	f.write(dir.join("incoming-live/a"), "a")
+	for _, name := range []string{"incoming-dead", helloEntry} {
+		must(t, dir.system.SetTime(t.Context(), dir.join(name).path(), time.Now().Add(-90*day)))
+	}
+	_, err := OpenPublisher(t.Context(), f.systems, f.options(), f.shared.Owner)
+	must(t, err)
+	f.wantEntries("apps/bobbin/"+sharedFolder, helloEntry, "incoming-live")
 }
 
 func TestAPublishedDerivedEntryNeedsNoTraining(t *testing.T) {
