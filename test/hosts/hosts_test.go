@@ -15,7 +15,8 @@ func TestHosts(t *testing.T) {
 	excluded := filepath.Join(t.TempDir(), "excluded")
 	cluster{T: t}.write(excluded, "")
 	c := startCluster(t, "", "yarn.nodemanager.resource.memory-mb=4096", "yarn.resourcemanager.nodes.exclude-path="+excluded,
-		"yarn.am.liveness-monitor.expiry-interval-ms=30000", "yarn.node-labels.enabled=true",
+		// An ApplicationMaster tries for a minute to reach its driver, and must outlast that.
+		"yarn.am.liveness-monitor.expiry-interval-ms=80000", "yarn.node-labels.enabled=true",
 		queues+"default.capacity=70", queues+"default.maximum-am-resource-percent=1", queues+"small.capacity=30", queues+"small.maximum-capacity=50",
 		queues+"accessible-node-labels.gpu.capacity=100", queues+"default.accessible-node-labels.gpu.capacity=100",
 		queues+"accessible-node-labels.spot.capacity=100", queues+"default.accessible-node-labels.spot.capacity=100",

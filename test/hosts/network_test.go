@@ -91,7 +91,7 @@ func masterOutOfReach(c cluster) {
 // node2 is cut off with one job's worker and another's ApplicationMaster. YARN would take ten minutes to give the node up.
 func partition(c cluster) {
 	c.label("gpu", "", "gpu")
-	headless := c.workers("--label", "gpu")
+	headless := c.workers("--label", "gpu", "--attempts", "2")
 	headless.started(1)
 	c.label("", "gpu", "")
 	handless := c.workers("--label", "gpu")

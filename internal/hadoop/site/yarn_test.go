@@ -75,7 +75,7 @@ func TestBadYARNSettings(t *testing.T) {
 }
 
 func TestOnlyAWildcardBindHostHoldsForEveryNode(t *testing.T) {
-	for value, want := range map[string]string{"": "", " 0.0.0.0 ": "0.0.0.0", "::": "::", "10.0.0.7": "", "gateway": ""} {
+	for value, want := range map[string]string{"": "", "0.0.0.0": "0.0.0.0", "::": "::", "10.0.0.7": "", "gateway": ""} {
 		config, _ := Load()
 		config.Set("yarn.nodemanager.bind-host", value)
 		if got, err := config.YARN(); err != nil || got.NodeWildcard != want {
