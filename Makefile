@@ -131,11 +131,15 @@ gateways: ## Run Apache Livy's batches and an R job, on clusters of their own; n
 stores: ## Run jobs whose files are on a local S3 server, through Hadoop's own connector; needs micromamba
 	@deploy/require go pip spark-java javac mvn curl setsid
 	@deploy/tool s3a >/dev/null; deploy/tool rclone >/dev/null
-	$(with_sparks) $(on_new_cluster) -tags integration,stores -timeout 15m -v -run 'TestS3' ./test/e2e
+	$(with_sparks) $(on_new_cluster) -tags integration,stores -timeout 20m -v -run 'TestStore' ./test/e2e
 
 vendors: ## Run the other jobs on vendors' sites, an HDFS Router, the timeline service and five DataNodes, on clusters of their own
 	@deploy/require go pip spark-java javac mvn curl setsid krb5
 	$(with_sparks) go test -tags integration,vendors -count=1 -p 1 -timeout 30m -v -run 'TestOtherJobsOnVendorsSites|TestVendorsServices|TestAPipelineThatLoses' ./test/e2e ./test/datanodes
+
+hosts: ## Run jobs on three nodes and a gateway in network namespaces; needs root
+	@deploy/require go pip spark-java javac mvn curl setsid unshare ip nft krb5
+	$(with_sparks) go test -tags hosts -count=1 -timeout 30m -v ./test/hosts
 
 cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
 	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up
