@@ -13,6 +13,8 @@ install_hadoop() {
 
 fetch_hadoop() { cached "hadoop-$version" install_hadoop; }
 
+fetch_router() { cached "router-$version" resolve org.apache.hadoop:hadoop-{hdfs-rbf,federation-balance,distcp}:"$version"; }
+
 fetch_shuffle() {
   cached "shuffle-$shuffle_version" resolve org.apache.spark:spark-network-{yarn,shuffle}_2.12:"$shuffle_version"
 }
