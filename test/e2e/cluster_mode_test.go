@@ -128,7 +128,10 @@ func TestClusterModeDriverAndExecutorsGetWhatWasGiven(t *testing.T) {
 		report := app.leavesNothing(yarn.StatusSucceeded)
 		s.contains("the final URL", report.OriginalTrackingURL, "history.invalid:18080/history/"+app.id.String()+"/1")
 		if s.contains("the timings", job.stderr(), "timings: staging ", "driver boot ", "allocation ", "executor boot ", "work ", "shutdown "); !s.mock {
-			s.contains("the timings", job.stderr(), ", queue ", ", localisation ")
+			s.contains("the timings", job.stderr(), ", localisation ")
+			if !strings.Contains(s.mustRead(filepath.Join(s.cluster, "cluster.settings")), "\nversion=3.1.1\n") { // which reports no time of launch
+				s.contains("the timings", job.stderr(), ", queue ")
+			}
 		}
 		s.checkNoStockPlumbing("org.apache.spark.deploy.SparkSubmit")
 		order := regexp.MustCompile(`\t(driver ready|registered|allocated|driver resumed|executor launched)\b`).

@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,12 +18,17 @@ import (
 // The site has no settings here, so the jobs get all of Spark's defaults and all of Bobbin's.
 func TestShippedDefaults(t *testing.T) {
 	s := alone(t)
-	s.file("conf/spark-defaults.conf", "spark.test.dir "+s.dir+"\n")
+	const defaults = "conf/spark-defaults.conf"
+	s.file(defaults, strings.TrimPrefix(s.mustRead(filepath.Join(s.dir, defaults)), smallJobs))
+	// The matrix also runs this on Javas that can have no archive.
+	archives := !regexp.MustCompile(`version "(1\.8|11)\.`).MatchString(s.start(filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"), "-version").exits(0).stderr())
 
 	// A cluster that has run this test before has its archive already.
 	first := s.submit("client", s.testdata("steps.py"), "start", "sum", "stop").exits(0)
 	first.finds("sum", "4950")
-	s.awaitClientArchive()
+	if archives {
+		s.awaitClientArchive()
+	}
 	for _, training := range s.trainingsAfter(first.application().id) {
 		training.leavesNothing(yarn.StatusSucceeded)
 	}
@@ -48,6 +54,9 @@ func TestShippedDefaults(t *testing.T) {
 				return len(jvms) == 3
 			})
 			for _, pid := range jvms {
+				if !archives {
+					break
+				}
 				var mapped string
 				job.await("the JVM maps an archive", func() bool {
 					mapped = archivePattern.FindString(s.mustRead(fmt.Sprintf("/proc/%d/maps", pid)))
