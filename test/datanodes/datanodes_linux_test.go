@@ -43,7 +43,7 @@ type cluster struct {
 
 func TestThreeDataNodes(t *testing.T) {
 	testenv.Long(t)
-	c := start(t)
+	c := start(t, 3)
 	t.Run("a busy NameNode", func(t *testing.T) {
 		yarntest.Await(t, "a block that is reported late", func() bool {
 			c.wantRead(t, c.write(t, "/", 0, nil), 3)
@@ -101,12 +101,12 @@ func TestThreeDataNodes(t *testing.T) {
 }
 
 // start shortens the wait for a hung node, and has DataNodes report their blocks late.
-func start(t *testing.T) *cluster {
+func start(t *testing.T, nodes int) *cluster {
 	dir, err := os.MkdirTemp("", "datanodes") //nolint:usetesting // the logs of a failure stay
 	must(t, err)
 	t.Setenv("CLUSTER_DIR", dir)
 	t.Setenv("CLUSTER_WITH", "")
-	t.Setenv("CLUSTER_DATANODES", "3")
+	t.Setenv("CLUSTER_DATANODES", strconv.Itoa(nodes))
 	t.Cleanup(func() {
 		deploy(t, "down")
 		if t.Failed() {
