@@ -194,6 +194,4 @@ func TestJobsFromAnUnknownFileSystem(t *testing.T) {
 	}
 	s.contains("a job that may list the jar but not read it", s.scripted("ready", append(jars, conf("spark.hadoop.fs.vault.sealed=true")...)...).exits(1).stderr(),
 		"sealed.jar cannot be read", "check the credentials")
-	write(t, st.disk+"growing.txt", "")
-	s.contains("a job whose file is being written", s.scripted("ready", "--files", st.url+"growing.txt").exits(1).stderr(), "changed while it was copied")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/store/download"
@@ -90,22 +91,31 @@ func (f *finder) namedFiles() (names []namedFile) {
 	return names
 }
 
+// foreignPatience is how long the helper may take before the user is told of it. A connector may retry for minutes.
+var foreignPatience = 8 * time.Second
+
 var errCopyLost = errors.New("a copy on this machine is damaged or gone")
 
 // fetchForeign fills in f.foreign. kept are the versions that need no copy. It leaves no file in any folder.
 func (f *finder) fetchForeign(names []namedFile, kept []string) error {
-	dir, err := os.MkdirTemp("", "bobbin-files-")
+	dir, remove, err := privateFolder()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	var urls []string
-	for _, name := range names {
+	defer remove()
+	var urls, code []string
+	for i, name := range names {
 		urls = append(urls, name.at.URL.Scheme+"://"+name.at.URL.Host+name.at.URL.Path)
+		if name.what != dataList.flag && name.what != dataList.yarnKey {
+			code = append(code, urls[i])
+		}
 	}
-	if err := errors.Join(writeFields(dir, "names", urls), writeFields(dir, "kept", kept)); err != nil {
+	if err := errors.Join(writeFields(dir, "names", urls), writeFields(dir, "code", code), writeFields(dir, "kept", kept)); err != nil {
 		return err
 	}
+	defer time.AfterFunc(foreignPatience, func() {
+		f.fileSystems.Tell(fmt.Sprintf("waiting for Hadoop's own code to find and copy the job's remote files, such as %v", names[0].at))
+	}).Stop()
 	h := helper{f.spec.Reader(), f.spec, f.packages}
 	if _, err := h.run(f.ctx, dir, "FileFetcher", dir); err != nil {
 		return fmt.Errorf("%s: %v needs Hadoop's own code: %w", names[0].what, names[0].at, err)
@@ -114,9 +124,15 @@ func (f *finder) fetchForeign(names []namedFile, kept []string) error {
 		i, _ := strconv.Atoi(field)
 		return names[i]
 	}
-	if failure, _ := readFields(dir, "failure"); len(failure) >= 2 {
-		name := nameOf(failure[0])
-		return fmt.Errorf("%s: %v%s", name.what, name.at, explainForeign(h.hide(failure[1])))
+	if failure, _ := readFields(dir, "failure"); len(failure) >= 3 {
+		switch name, causes := nameOf(failure[0]), strings.Join(strings.Fields(h.hide(failure[2])), " "); failure[1] {
+		case "missing":
+			return fmt.Errorf("%s: %v does not exist", name.what, name.at)
+		case "local": // Spark copies straight to the cluster
+			return f.spec.Fallback(fmt.Sprintf("a copy of %v cannot be written in %s (%s), and TMPDIR names no folder with more room", name.at, os.TempDir(), causes))
+		default:
+			return fmt.Errorf("%s: %v cannot be read: %s%s", name.what, name.at, causes, adviceOn(causes))
+		}
 	}
 
 	answer, err := readFields(dir, "answer")
@@ -155,15 +171,13 @@ var (
 	noLeave     = regexp.MustCompile(`AccessDenied|AccessControl|Auth|Credential|Forbidden`)
 )
 
-// explainForeign returns the rest of a line that starts with a file's name. causes are Java's exceptions.
-func explainForeign(causes string) string {
-	switch causes = strings.Join(strings.Fields(causes), " "); {
-	case causes == "":
-		return " does not exist"
+// adviceOn returns an ending for a line of Java's exceptions.
+func adviceOn(causes string) string {
+	switch {
 	case noConnector.MatchString(causes):
-		causes += "; check the scheme, or put its connector among Spark's jars or in " + conf.EnvDistClassPath
+		return "; check the scheme, or put its connector among Spark's jars or in " + conf.EnvDistClassPath
 	case noLeave.MatchString(causes):
-		causes += "; check the credentials that the job has for this file system"
+		return "; check the credentials that the job has for this file system"
 	}
-	return " cannot be read: " + causes
+	return ""
 }

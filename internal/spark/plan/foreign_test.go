@@ -1,10 +1,14 @@
 package plan
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/bobbin/bobbin/internal/application"
 	"github.com/bobbin/bobbin/internal/spark/conf"
+	"github.com/bobbin/bobbin/internal/store/filesystem"
 )
 
 // withHelper gives the gateway a java that records how it was run, and then runs script in the helper's folder.
@@ -28,19 +32,34 @@ printf '%s\0' 0 file /app.jar '' 1  1 pattern '' '' ''  1 match /a.jar '' 2  2 f
 
 func TestStoreSecretsStayHidden(t *testing.T) {
 	g := newGateway(t)
-	g.Site("fs.azure.account.key.ours", "hunter1")
+	g.Site("fs.azure.account.key.ours", "hunter1", "fs.azure.account.oauth2.client.secret.ours", "hunter5", "fs.ftp.password.host", "hunter6")
 	g.Env["SPARK_SUBMIT_OPTS"] = "-Daws.secretAccessKey=hunter2 -Djava.security.krb5.conf=/k -agentlib:jdwp"
-	g.withHelper(`printf '%s\0' 0 'AccessDeniedException: hunter1 hunter2
-hunter3 hunter4' >failure`)
+	g.withHelper(`printf '%s\0' 0 remote 'AccessDeniedException: hunter1 hunter2
+hunter3 hunter4 hunter5,hunter6' >failure`)
 	const key = "spark.hadoop.fs.s3a.encryption.key=hunter3"
 	_, err := g.tryClient("spark.yarn.dist.files=x://b/a", key, "spark.driver.extraJavaOptions=-Dstore.password=hunter4")
-	g.Equal("the error", err, "spark.yarn.dist.files: x://b/a cannot be read: AccessDeniedException: (redacted) (redacted) (redacted) (redacted); "+
+	g.Equal("the error", err, "spark.yarn.dist.files: x://b/a cannot be read: AccessDeniedException: (redacted) (redacted) (redacted) (redacted) (redacted),(redacted); "+
 		"check the credentials that the job has for this file system")
 	g.Holds(g.ContentOf("settings"), "aws.secretAccessKey=hunter2", key, "store.password=hunter4")
 	shown := g.ContentOf("commands") + strings.Join(Redacted(g.last.Spec), "\n")
 	if g.Holds(shown, "-Djava.security.krb5.conf=/k"); strings.Contains(shown, "hunter") || strings.Contains(shown, "jdwp") {
 		t.Errorf("a secret, or the driver's agent, is in:\n%s", shown)
 	}
+}
+
+func TestTheUserIsToldOfAHelperThatTakesLong(t *testing.T) {
+	defer func(usual time.Duration) { foreignPatience = usual }(foreignPatience)
+	foreignPatience = 0
+	g := newGateway(t)
+	g.withHelper(`until [ -s ` + g.Path("told") + ` ]; do :; done; printf '%s\0' 0 missing '' >failure`)
+	g.Next = func(spec conf.Spec) error {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		_, err := New(ctx, spec, application.Plan{}, filesystem.NewSet(spec.Site.Hadoop, filesystem.Options{Tell: func(line string) { g.Write("told", line) }}))
+		return err
+	}
+	g.Refuses("x://b/app.jar", "the application: x://b/app.jar does not exist")
+	g.Holds(g.ContentOf("told"), "waiting for", "x://b/app.jar")
 }
 
 func TestAContainerInAURLStaysUnescaped(t *testing.T) {

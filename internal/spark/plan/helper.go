@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,10 +13,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bobbin/bobbin/bridge"
 	"github.com/bobbin/bobbin/internal/diagnose"
+	"github.com/bobbin/bobbin/internal/link/childproc"
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/container"
 	"github.com/bobbin/bobbin/internal/text/properties"
@@ -55,7 +58,27 @@ var (
 	bootProperty = regexp.MustCompile(`^-D(java|jdk|sun|file|user)\.`)
 )
 
-// run runs one of the bridge's classes, and returns what that printed. dir is a private folder, which the caller removes.
+// removalScript runs once its input ends. A helper that is being killed may add a file meanwhile.
+const removalScript = `trap '' HUP INT TERM; read -r line; command -p rm -rf "$1" || { command -p sleep 1; command -p rm -rf "$1"; }`
+
+// privateFolder makes one for a helper. It goes with remove, or when this process dies, since it will hold data or tokens.
+func privateFolder() (dir string, remove func(), err error) {
+	if dir, err = os.MkdirTemp("", "bobbin-helper-"); err != nil {
+		return "", nil, err
+	}
+	guard := exec.Command("/bin/sh", "-c", removalScript, "bobbin-guard", dir)
+	guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	lifeline, err := guard.StdinPipe()
+	if err == nil {
+		err = guard.Start()
+	}
+	if err != nil {
+		return "", nil, errors.Join(err, os.Remove(dir))
+	}
+	return dir, func() { _, _ = lifeline.Close(), guard.Wait() }, nil
+}
+
+// run runs one of the bridge's classes, and returns what that printed. dir is a privateFolder.
 // Settings and system properties go through a pipe, since anyone can read a command line.
 func (h helper) run(ctx context.Context, dir, class, argument string) (said string, err error) {
 	moduleOptions, err := h.spec.Release.ModuleOptions()
@@ -79,8 +102,14 @@ func (h helper) run(ctx context.Context, dir, class, argument string) (said stri
 	if proxy := h.spec.Site.Identity.ProxyUser; proxy != "" {
 		jvm.Env = append(jvm.Env, "HADOOP_PROXY_USER="+proxy)
 	}
-	output, err := jvm.CombinedOutput()
-	if said = h.hide(string(output)); err != nil {
+	var output bytes.Buffer
+	jvm.Stdout, jvm.Stderr = &output, &output
+	family, err := childproc.Start(jvm, "")
+	if err == nil {
+		err = jvm.Wait()
+		family.Kill()
+	}
+	if said = h.hide(output.String()); err != nil {
 		err = cmp.Or(ctx.Err(), fmt.Errorf("run %s: %w; check JAVA_HOME and SPARK_SUBMIT_OPTS\n%s",
 			jvm.Path, err, conf.LastLines(stackFrames.ReplaceAllString(said, ""), 10)))
 	}

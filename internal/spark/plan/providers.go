@@ -97,11 +97,11 @@ func offersOwnProviders(entry string) bool {
 var providerFailure = regexp.MustCompile(`(?m)(Failed to get token from service \S+).*\n(.*)`)
 
 func (p providers) fetch(ctx context.Context) (credentials.Set, error) {
-	dir, err := os.MkdirTemp("", "bobbin-tokens-")
+	dir, remove, err := privateFolder()
 	if err != nil {
 		return credentials.Set{}, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer remove()
 	tokenFile := filepath.Join(dir, "tokens")
 	said, err := p.run(ctx, dir, "TokenFetcher", tokenFile)
 	if err != nil {

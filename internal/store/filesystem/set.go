@@ -61,6 +61,13 @@ func NewSet(config *site.Config, options Options) *Set {
 	return &Set{config: config, options: options, connections: &connections{opened: map[string]connected{}}}
 }
 
+// Tell passes a line to Options.Tell, for a caller who waits for a file system by other means.
+func (s *Set) Tell(line string) {
+	if s.options.Tell != nil {
+		s.options.Tell(line)
+	}
+}
+
 // Close drops all connections, and so fails HDFS operations that are under way.
 func (s *Set) Close() error {
 	s.mu.Lock()

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.Arrays;
 import java.util.UUID;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSInputStream;
@@ -23,9 +24,10 @@ import org.apache.hadoop.security.token.Token;
 
 /**
  * A file system that Bobbin has never heard of: vault://HOST/PATH is the local PATH, for those who
- * have the key. Only the host "summed" has checksums. A file whose name starts with "sealed" can be
- * listed but not read where fs.vault.sealed is set. One that starts with "growing" changes
- * when it is opened. Each read adds a line to fs.vault.journal.
+ * have the key. The host "summed" has checksums, "grudging" throws for them, and others have none.
+ * A file whose name starts with "sealed" can be listed but not read where fs.vault.sealed is set.
+ * One with "growing" changes when it is opened, and one with "stuck" never opens. Each read and
+ * checksum adds a line to fs.vault.journal.
  */
 public final class Vault extends RawLocalFileSystem {
   private URI uri;
@@ -52,6 +54,10 @@ public final class Vault extends RawLocalFileSystem {
 
   @Override
   public FileChecksum getFileChecksum(Path path) throws IOException {
+    note("checksum of " + path.getName(), 1);
+    if (uri.getHost().equals("grudging")) {
+      throw new UnsupportedOperationException("no checksums");
+    }
     if (!uri.getHost().equals("summed")) {
       return null;
     }
@@ -76,6 +82,9 @@ public final class Vault extends RawLocalFileSystem {
     }
     if (path.getName().startsWith("growing")) {
       Files.write(pathToFile(path).toPath(), new byte[1], APPEND);
+    }
+    while (path.getName().startsWith("stuck")) {
+      LockSupport.park();
     }
     FSDataInputStream content = super.open(path, bufferSize);
     return new FSDataInputStream(
@@ -107,9 +116,13 @@ public final class Vault extends RawLocalFileSystem {
           @Override
           public void close() throws IOException {
             content.close();
-            String line = path.getName() + "\t" + count + "\t" + UserGroupInformation.getCurrentUser();
-            Files.write(Paths.get(getConf().get("fs.vault.journal")), Arrays.asList(line), CREATE, APPEND);
+            note(path.getName(), count);
           }
         });
+  }
+
+  private void note(String name, long count) throws IOException {
+    String line = name + "\t" + count + "\t" + UserGroupInformation.getCurrentUser();
+    Files.write(Paths.get(getConf().get("fs.vault.journal")), Arrays.asList(line), CREATE, APPEND);
   }
 }

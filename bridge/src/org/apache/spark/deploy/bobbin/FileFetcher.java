@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.File;
 import java.io.FileNotFoundException;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -31,12 +34,13 @@ import org.apache.spark.SparkConf;
 /**
  * Finds and copies a job's files with Hadoop's own clients, on the submitter's machine. Its
  * arguments are a file of settings and a folder. There it reads "names", which are URLs without
- * escapes, and "kept", the versions of which the submitter has copies. It writes the copies and
- * "answer", or else "failure". Each field of these files ends in NUL.
+ * escapes, "code", those among them that are worth a version, and "kept", the versions of which the
+ * submitter has copies. It writes the copies and "answer", or else "failure". Each field of these
+ * files ends in NUL.
  *
  * <p>A row of the answer has a name's index, its kind, and for a "file" or each "match" of a
  * pattern its path, its version if it has one, and the name of its copy if it needed one. A failure
- * is a name's index and the cause, which is empty if the name stands for nothing.
+ * is a name's index, what has failed ("missing", "local" or "remote"), and the cause.
  */
 public final class FileFetcher {
   private static final int THREADS = 8;
@@ -71,15 +75,23 @@ public final class FileFetcher {
     try {
       answer(names, site);
     } catch (Exception | LinkageError e) {
+      boolean local = e.getCause() instanceof LocalFailure;
       StringBuilder causes = new StringBuilder();
-      Throwable cause = e instanceof ExecutionException ? e.getCause() : e;
-      for (; cause != null; cause = cause.getCause()) {
+      Throwable first = e instanceof ExecutionException ? e.getCause() : e;
+      for (Throwable cause = local ? first.getCause() : first; cause != null; cause = cause.getCause()) {
         if (causes.indexOf(cause.toString()) < 0) {
           causes.append(causes.length() == 0 ? "" : ": ").append(cause);
         }
       }
-      write("failure", Arrays.asList(String.valueOf(current), causes.toString()));
+      fail(local ? "local" : "remote", causes.toString());
     }
+  }
+
+  private void fail(String what, String causes) throws IOException {
+    for (File copy : dir.listFiles((ignored, name) -> name.startsWith("copy-"))) {
+      copy.delete(); // the disk may be full
+    }
+    write("failure", Arrays.asList(String.valueOf(current), what, causes));
   }
 
   /** All names are looked up first, so that a mistake in one costs no copy of the others. */
@@ -94,15 +106,18 @@ public final class FileFetcher {
     }
     for (current = 0; current < names.size(); current++) {
       if (lookups.get(current).get().kind == null) {
-        write("failure", Arrays.asList(String.valueOf(current), ""));
+        fail("missing", "");
         return;
       }
     }
+    Set<String> code = new HashSet<>(read("code"));
     Map<Path, Future<List<String>>> copies = new HashMap<>();
     for (current = 0; current < names.size(); current++) {
       FileSystem system = systems.get(current);
+      boolean isCode = code.contains(names.get(current));
       for (FileStatus file : lookups.get(current).get().files) {
-        copies.computeIfAbsent(file.getPath(), path -> workers.submit(() -> copy(system, file)));
+        copies.computeIfAbsent(
+            file.getPath(), path -> workers.submit(() -> copy(system, file, isCode)));
       }
     }
     List<String> rows = new ArrayList<>();
@@ -143,9 +158,10 @@ public final class FileFetcher {
   }
 
   /** Returns a file's version and the name of its copy. */
-  private List<String> copy(FileSystem system, FileStatus found) throws IOException {
+  private List<String> copy(FileSystem system, FileStatus found, boolean isCode)
+      throws IOException {
     Path path = found.getPath();
-    String version = version(system, found);
+    String version = isCode ? version(system, found) : "";
     if (kept.contains(version) && found.getLen() > 0) {
       // Leave to list a file is not leave to read it, and the job may have other keys than the last.
       try (FSDataInputStream content = system.open(path)) {
@@ -154,19 +170,47 @@ public final class FileFetcher {
       return Arrays.asList(version, "");
     }
     FileStatus before = system.getFileStatus(path); // a listing may be old by now
-    version = version(system, before);
-    String name = UUID.randomUUID().toString();
+    version = version.isEmpty() ? "" : version(system, before);
+    String name = "copy-" + UUID.randomUUID();
     long length;
     try (FSDataInputStream content = system.open(path)) {
-      length = Files.copy(content, new File(dir, name).toPath());
+      length = save(content, new File(dir, name));
     }
     FileStatus after = system.getFileStatus(path);
+    String confirmed = version.isEmpty() ? "" : version(system, after);
     if (length != after.getLen()
         || before.getModificationTime() != after.getModificationTime()
-        || !version.equals(version(system, after))) {
+        || !confirmed.isEmpty() && !confirmed.equals(version)) {
       throw new IOException(path + " changed while it was copied; submit again once it is complete");
     }
-    return Arrays.asList(version, name);
+    return Arrays.asList(confirmed, name);
+  }
+
+  /** A fault of this machine's disk, and not of the store. */
+  private static final class LocalFailure extends IOException {
+    private static final long serialVersionUID = 1;
+
+    LocalFailure(IOException cause) {
+      super(cause);
+    }
+  }
+
+  private static long save(InputStream content, File copy) throws IOException {
+    byte[] buffer = new byte[1 << 16];
+    boolean reading = false;
+    try (OutputStream out = new FileOutputStream(copy)) {
+      while (true) {
+        reading = true;
+        int count = content.read(buffer);
+        reading = false;
+        if (count < 0) {
+          return copy.length();
+        }
+        out.write(buffer, 0, count);
+      }
+    } catch (IOException e) {
+      throw reading ? e : new LocalFailure(e);
+    }
   }
 
   /**
@@ -176,11 +220,15 @@ public final class FileFetcher {
   private static String version(FileSystem system, FileStatus file) throws IOException {
     String tag = tag(file);
     if (tag == null) {
-      FileChecksum sum = system.getFileChecksum(file.getPath());
-      if (sum == null || sum.getLength() == 0) {
-        return "";
+      try {
+        FileChecksum sum = system.getFileChecksum(file.getPath());
+        if (sum == null || sum.getLength() == 0) {
+          return "";
+        }
+        tag = sum.getAlgorithmName() + Arrays.toString(sum.getBytes());
+      } catch (IOException | RuntimeException e) {
+        return ""; // Spark asks for none, so a site may well refuse it
       }
-      tag = sum.getAlgorithmName() + Arrays.toString(sum.getBytes());
     }
     // A listing may be more exact about the time than an answer about one file, and quote the tag.
     long seconds = file.getModificationTime() / 1000;

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/test/support/s3server"
+	"github.com/bobbin/bobbin/test/support/yarntest"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -104,4 +105,34 @@ func TestStoreUnderKerberos(t *testing.T) {
 		s.release(test.name)
 		job.exits(0).staysNative()
 	}
+}
+
+func TestStoreFaultsDuringACopy(t *testing.T) {
+	s := onMock(t)
+	st := s.vault()
+	for name, content := range map[string]string{"growing.txt": "", "stuck.txt": "", "big.bin": strings.Repeat("x", 2<<20)} {
+		write(t, st.disk+name, content)
+	}
+	s.contains("a job whose file is being written", s.scripted("ready", "--files", st.url+"growing.txt").exits(1).stderr(), "changed while it was copied")
+
+	s.file("journal", "")
+	s.scripted("ready", "--dry-run", "--files", st.url+"env.zip", "--jars", strings.Replace(st.url, "summed", "grudging", 1)+"lib.jar").exits(0)
+	if st.bytesRead("checksum of lib.jar") == 0 || st.bytesRead("checksum of env.zip") > 0 {
+		t.Errorf("code needs a checksum, and data does not:\n%s", s.mustRead(st.journal))
+	}
+
+	cramped := s.start("bash", "-c", `ulimit -f 1024; exec "$@"`, "bash", built(t, "bobbin"), "submit", "--master", "yarn", "--deploy-mode", "cluster",
+		"--dry-run", "--files", st.url+"big.bin", s.file("job.py", ""))
+	s.contains("a job that has no room here", cramped.exits(0).stdout(), "would be handed to Spark's own", "big.bin", s.dir+"/tmp", "TMPDIR")
+
+	job := s.scripted("ready", "--files", st.url+"a 1%.txt,"+st.url+"stuck.txt")
+	helperRuns := func() bool {
+		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+		return slices.ContainsFunc(commands, func(file string) bool { return strings.Contains(contentOf(file), "tmpdir="+s.dir+"/tmp/") })
+	}
+	job.await("the data is copied", func() bool {
+		return helperRuns() && slices.ContainsFunc(st.localCopies(), func(path string) bool { return contentOf(path) == "private data" })
+	})
+	must(t, job.cmd.Process.Kill())
+	yarntest.Await(t, "the helper and its folder to go", func() bool { return !helperRuns() && len(st.localCopies()) == 0 })
 }
