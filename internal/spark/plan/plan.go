@@ -47,11 +47,12 @@ func New(ctx context.Context, spec conf.Spec, checked application.Plan, fileSyst
 
 func (file shippedFile) upload(release conf.Release) staging.Upload {
 	source := staging.File(file.source.URL)
-	if file.copy.kept != "" {
+	switch {
+	case file.copy.kept != "":
 		source = staging.File(url.URL{Scheme: "file", Path: file.copy.kept})
-	} else if file.copy.opened != nil {
+	case file.copy.opened != nil:
 		source = staging.Opened(file.source.Name(), file.copy.opened)
-	} else if file.packed {
+	case file.packed:
 		entries := make([]staging.ZipEntry, len(release.Jars))
 		for i, jar := range release.Jars {
 			entries[i] = staging.ZipEntry{Name: filepath.Base(jar), Path: jar}
