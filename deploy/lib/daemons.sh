@@ -2,7 +2,7 @@
 # Starting, awaiting and stopping the cluster's processes.
 
 # Workers first: a NodeManager lingers when its ResourceManager or HDFS is gone.
-stop_order=(nm{0..9} rm rm1 rm2 datanode dn{1..5} namenode nn1 nn2 kdc)
+stop_order=(nm{0..9} rm rm1 rm2 datanode dn{1..5} namenode nn1 nn2 kms kdc)
 ready_seconds=240
 grace_seconds=20
 
@@ -33,6 +33,10 @@ start() ( # start NAME; a subshell, so that its exports reach this daemon only
   eval "$(print_env)"
   case $1 in
     kdc) command=(krb5kdc -n -d "$kdc/principal") ;;
+    kms)
+      command=("${java[@]}" -cp "$classpath:$cache/kms-$version/lib/*" "-Dkms.config.dir=$conf" -Dlog4j.configuration=log4j.properties
+        org.apache.hadoop.crypto.key.kms.server.KMSWebServer)
+      ;;
     namenode) command+=(org.apache.hadoop.hdfs.server.namenode.NameNode) ;;
     nn?) command+=(org.apache.hadoop.hdfs.server.namenode.NameNode "-Ddfs.ha.namenode.id=$1") ;;
     datanode) command+=(org.apache.hadoop.hdfs.server.datanode.DataNode) ;;
@@ -50,6 +54,7 @@ start() ( # start NAME; a subshell, so that its exports reach this daemon only
         "-Dcluster.web=$((port + 60 + n))" org.apache.hadoop.yarn.server.nodemanager.NodeManager)
       ;;
   esac
+  if with kms && [[ $1 == namenode || $1 == nn? ]]; then command+=("-Dhadoop.security.key.provider.path=$(kms_provider)"); fi
   if with hosts; then command=("$dir/hosts/$(host_of "$1")" "${command[@]}"); fi
   # An interrupt between the next two lines would leave a daemon that nobody knows of.
   trap : INT TERM HUP
@@ -144,6 +149,7 @@ await_ready() { # await_ready NAME
   local name
   case $1 in
     kdc) KRB5CCNAME=MEMORY: await "$1" login alice ;;
+    kms) await "$1" as_superuser hadoop org.apache.hadoop.crypto.key.KeyShell list -provider "$(kms_provider)" >/dev/null ;;
     namenode | nn?) await "$1" namenode_shows "$1" FSNamesystemState "\"NumLiveDataNodes\" : $(running_daemons | grep -c '^d')" ;;
     # A NameNode takes one that was killed to be alive for ten minutes, so only the DataNode knows when it is back.
     dn?) await "$1" shows "http://$(datanode_web "$1")/jmx?qry=Hadoop:service=DataNode,name=DataNodeInfo" 'ActorState[\":]+RUNNING' ;;

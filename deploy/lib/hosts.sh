@@ -74,13 +74,16 @@ make_hosts() {
   plug node3 1
 }
 
-# remove_hosts spares what runs on the gateway, where this script may have been called.
+# remove_hosts ends all that still runs on them, such as a submitter's training, but spares the host on which it was called.
 remove_hosts() {
-  local host name
+  local host name pids
   for host in "${all_hosts[@]}" switch; do
     name=$(namespace "$host")
     [[ -e /run/netns/$name ]] || continue
-    if [[ $host != gateway ]]; then ip netns pids "$name" | xargs -r kill -KILL 2>/dev/null || true; fi
+    while [[ $(ip netns identify) != "$name" ]] && pids=$(ip netns pids "$name") && [[ -n $pids ]]; do
+      xargs kill -KILL <<<"$pids" 2>/dev/null || true
+      sleep 0.1
+    done
     ip netns delete "$name"
   done
 }

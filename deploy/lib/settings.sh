@@ -8,7 +8,7 @@
 #   hosts/HOST         with the feature hosts, runs its arguments on that host
 #   gateway/  data/  kdc/  tls/  patches/
 
-all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle hosts)
+all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle kms hosts)
 
 with() { [[ ,$features, == *,$1,* ]]; }
 
