@@ -163,8 +163,10 @@ func (w *waiter) explain(ctx context.Context, status Status) string {
 	case w.explainAt.IsZero():
 		w.explainAt = now.Add(explainAfter)
 	case now.After(w.explainAt):
-		w.explainAt = now.Add(explainEvery)
-		return w.whyWaiting(ctx, status)
+		why := w.whyWaiting(ctx, status)
+		// Where a firewall drops these questions, they must not hold up the wait for long.
+		w.explainAt = now.Add(max(explainEvery, 20*time.Since(now)))
+		return why
 	}
 	return w.last.Waiting
 }

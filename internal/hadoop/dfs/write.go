@@ -48,6 +48,9 @@ type upload struct {
 	lastTaken time.Time
 }
 
+// creditedTries ends the upload of a file that always breaks off part of the way, as where a firewall resets long streams.
+const creditedTries = 10
+
 // Write makes a file with plain replication, and closes it. It may start again, so fill must be
 // repeatable. An error of fill's own is returned as it is. After an error part of the file may remain.
 func (c *Client) Write(ctx context.Context, file NewFile, fill func(io.Writer) error) error {
@@ -55,6 +58,7 @@ func (c *Client) Write(ctx context.Context, file NewFile, fill func(io.Writer) e
 		// stalled is the first failure, moved on by the time in which later tries got their data taken.
 		stalled time.Time
 		told    bool
+		tries   int
 	)
 	err := outage.Retry(ctx, doubling(50*time.Millisecond), func() error {
 		began := time.Now()
@@ -64,7 +68,9 @@ func (c *Client) Write(ctx context.Context, file NewFile, fill func(io.Writer) e
 			return cmp.Or(err, fillErr)
 		}
 		first := stalled.IsZero()
-		stalled = stalled.Add(u.lastTaken.Sub(began))
+		if tries++; tries <= creditedTries {
+			stalled = stalled.Add(u.lastTaken.Sub(began))
+		}
 		switch waited := time.Since(stalled); {
 		case first:
 			stalled = time.Now()

@@ -52,7 +52,7 @@ func TestAFileStartsAgainWhenTooFewNodesAreLeft(t *testing.T) {
 
 func TestTimeInWhichDataIsTakenIsNoWait(t *testing.T) {
 	c, data := newCluster(t, 1), noise(2*blockSize)
-	for failures, want := range map[int]string{3: "", 1000: "gave up after 1m"} {
+	for failures, want := range map[int]string{3: "", creditedTries + 1: "gave up after"} {
 		synctest.Test(t, func(t *testing.T) {
 			tries := 0
 			err := c.client().Write(t.Context(), testFile, func(w io.Writer) error {

@@ -47,7 +47,7 @@ func (c Client) TimelineToken(ctx context.Context, hadoop *site.Config) (yarn.To
 	text, err := backoff.Retry(ctx, func() (string, error) {
 		var reply struct{ Token struct{ URLString string } }
 		err := c.getJSON(ctx, address, "/ws/v1/timeline/", url.Values{"op": {"GETDELEGATIONTOKEN"}, "renewer": {yarnSite.Renewer}}, &reply)
-		if err != nil && !errors.As(err, new(*net.OpError)) {
+		if err != nil && (RefusedByTLS(err) || !errors.As(err, new(*net.OpError))) {
 			err = backoff.Permanent(err)
 		}
 		return reply.Token.URLString, err

@@ -2,7 +2,10 @@ package web
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,5 +58,24 @@ func TestTimelineToken(t *testing.T) {
 			test.fault != "" && (err == nil || !strings.Contains(err.Error(), test.fault)) || calls.Load() != 1 {
 			t.Errorf("%+v: got %q and %v after %d calls", test, got, err, calls.Load())
 		}
+	}
+}
+
+func TestATimelineServiceThatIsNotTrustedDiffersFromOneThatIsDown(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	hadoop := timelineSite("webapp.https.address=" + server.Listener.Addr().String())
+	hadoop.Set("yarn.http.policy", "HTTPS_ONLY")
+	client, err := New(hadoop, "ada")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.TimelineToken(t.Context(), hadoop); !RefusedByTLS(err) {
+		t.Errorf("an unknown certificate gives %v", err)
+	}
+	server.Close()
+	if _, err := client.TimelineToken(t.Context(), hadoop); err == nil || RefusedByTLS(err) {
+		t.Errorf("a closed port gives %v", err)
 	}
 }

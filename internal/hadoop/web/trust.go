@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	"software.sslmate.com/src/go-pkcs12"
@@ -112,4 +113,10 @@ func parseJKS(rest []byte) (certificates []*x509.Certificate, err error) {
 		}
 	}
 	return certificates, err
+}
+
+// RefusedByTLS reports whether one side of a request did not accept the other's certificate, or its lack of one.
+func RefusedByTLS(err error) bool {
+	alert, isNet := errors.AsType[*net.OpError](err)
+	return isNet && alert.Op == "remote error" || errors.As(err, new(*tls.CertificateVerificationError))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/spark/conf"
@@ -67,7 +68,15 @@ func (f *finder) lookUp(what string, at conf.Location) (*foreignFile, error) {
 	if errors.Is(err, errCopyLost) {
 		err = f.fetchForeign(names, nil)
 	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = f.fallBackForRoom(at, err.Error())
+	}
 	return f.foreign[at.URL], err
+}
+
+// fallBackForRoom leaves the job to Spark, which copies straight to the cluster.
+func (f *finder) fallBackForRoom(at conf.Location, cause string) error {
+	return f.spec.Fallback(fmt.Sprintf("a copy of %v cannot be written in %s (%s), and TMPDIR names no folder with more room", at, os.TempDir(), cause))
 }
 
 // namedFiles are those that the steps of find will ask for.
@@ -128,8 +137,8 @@ func (f *finder) fetchForeign(names []namedFile, kept []string) error {
 		switch name, causes := nameOf(failure[0]), strings.Join(strings.Fields(h.hide(failure[2])), " "); failure[1] {
 		case "missing":
 			return fmt.Errorf("%s: %v does not exist", name.what, name.at)
-		case "local": // Spark copies straight to the cluster
-			return f.spec.Fallback(fmt.Sprintf("a copy of %v cannot be written in %s (%s), and TMPDIR names no folder with more room", name.at, os.TempDir(), causes))
+		case "local":
+			return f.fallBackForRoom(name.at, causes)
 		default:
 			return fmt.Errorf("%s: %v cannot be read: %s%s", name.what, name.at, causes, adviceOn(causes))
 		}

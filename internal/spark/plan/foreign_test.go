@@ -32,13 +32,13 @@ printf '%s\0' 0 file /app.jar '' 1  1 pattern '' '' ''  1 match /a.jar '' 2  2 f
 
 func TestStoreSecretsStayHidden(t *testing.T) {
 	g := newGateway(t)
-	g.Site("fs.azure.account.key.ours", "hunter1", "fs.azure.account.oauth2.client.secret.ours", "hunter5", "fs.ftp.password.host", "hunter6")
+	g.Site("fs.azure.account.key.ours", "hunter1", "fs.azure.account.oauth2.client.secret.ours", "hunter5", "fs.ftp.password.host", "hunter6", "juicefs.token", "hunter7")
 	g.Env["SPARK_SUBMIT_OPTS"] = "-Daws.secretAccessKey=hunter2 -Djava.security.krb5.conf=/k -agentlib:jdwp"
 	g.withHelper(`printf '%s\0' 0 remote 'AccessDeniedException: hunter1 hunter2
-hunter3 hunter4 hunter5,hunter6' >failure`)
+hunter3 hunter4 hunter5,hunter6,hunter7' >failure`)
 	const key = "spark.hadoop.fs.s3a.encryption.key=hunter3"
 	_, err := g.tryClient("spark.yarn.dist.files=x://b/a", key, "spark.driver.extraJavaOptions=-Dstore.password=hunter4")
-	g.Equal("the error", err, "spark.yarn.dist.files: x://b/a cannot be read: AccessDeniedException: (redacted) (redacted) (redacted) (redacted) (redacted),(redacted); "+
+	g.Equal("the error", err, "spark.yarn.dist.files: x://b/a cannot be read: AccessDeniedException: (redacted) (redacted) (redacted) (redacted) (redacted),(redacted),(redacted); "+
 		"check the credentials that the job has for this file system")
 	g.Holds(g.ContentOf("settings"), "aws.secretAccessKey=hunter2", key, "store.password=hunter4")
 	shown := g.ContentOf("commands") + strings.Join(Redacted(g.last.Spec), "\n")

@@ -57,7 +57,7 @@ func stageKeytab(ctx context.Context, keytab string, area *staging.Area) (yarn.L
 
 // storeSecret matches the keys of connectors' secrets, some of which Spark's pattern misses, such as fs.azure.account.key.NAME.
 // The name of an account or a host may follow any of them.
-var storeSecret = regexp.MustCompile(`(?i)\bd?fs\.[\w.-]*(secret|password|\b(key|token|credential|sas)\b)`)
+var storeSecret = regexp.MustCompile(`(?i)fs\.[\w.-]*(secret|password|\b(key|token|credential|sas)\b)`)
 
 // secretNames is the job's pattern for the names of secrets, with that one added.
 func secretNames(r *conf.Reader) string {
