@@ -105,6 +105,9 @@ func (a application) checkUI() {
 		api += "/1"
 	}
 	link := regexp.MustCompile(`"stderr" : "([^"]+_000002/[^"]+)"|$`).FindStringSubmatch(a.get(api + "/executors"))[1]
+	if strings.HasPrefix(sparkVersion(a.T, a.spark), "3.3.") { // whose default is to log there
+		link = strings.Replace(link, "/stderr", "/stdout", 1)
+	}
 	a.contains("the executor's log", a.get(link), "Finished task")
 }
 
