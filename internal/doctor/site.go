@@ -81,13 +81,9 @@ func (d *doctor) checkSite(ctx context.Context) (Health, string) {
 }
 
 func (d *doctor) checkBinaries(context.Context) (Health, string) {
-	var paths []string
-	for _, name := range []string{"am", "executor-launcher"} {
-		path, err := submit.FindAM(*d.site, name, d.userDir)
-		if err != nil {
-			return Broken, err.Error()
-		}
-		paths = append(paths, path)
+	paths, err := submit.FindAMs(*d.site, d.userDir)
+	if err != nil {
+		return Broken, err.Error()
 	}
 	return Healthy, strings.Join(paths, " and ")
 }

@@ -77,6 +77,18 @@ func FindAM(site application.Site, name string, userDir url.URL) (string, error)
 	return filepath.Abs(path)
 }
 
+// FindAMs is FindAM for each kind of ApplicationMaster.
+func FindAMs(site application.Site, userDir url.URL) (paths []string, err error) {
+	for _, name := range []string{"am", "executor-launcher"} {
+		path, err := FindAM(site, name, userDir)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
 // firstAM returns the last place that it tried, if none has the file.
 func firstAM(name string, dirs []string, nodes platform) (path string) {
 	for _, dir := range dirs {

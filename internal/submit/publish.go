@@ -3,7 +3,6 @@ package submit
 import (
 	"context"
 	"net/url"
-	"slices"
 
 	"github.com/bobbin/bobbin/internal/store/staging"
 )
@@ -15,14 +14,16 @@ func (s *Submitter) OpenPublisher(ctx context.Context) (*staging.Publisher, erro
 
 // Code returns what the plan would cache, and each kind of ApplicationMaster.
 func (s *Submitter) Code() (sources []staging.Source, err error) {
-	for _, file := range slices.DeleteFunc(slices.Clone(s.plan.Files), func(file staging.Upload) bool { return !file.Code }) {
-		sources = append(sources, file.Source)
+	binaries, err := FindAMs(s.session.Site, s.userDir)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range []string{"am", "executor-launcher"} {
-		binary, err := FindAM(s.session.Site, name, s.userDir)
-		if err != nil {
-			return nil, err
+	for _, file := range s.plan.Files {
+		if file.Code {
+			sources = append(sources, file.Source)
 		}
+	}
+	for _, binary := range binaries {
 		sources = append(sources, staging.File(url.URL{Scheme: "file", Path: binary}))
 	}
 	return sources, nil

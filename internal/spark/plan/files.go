@@ -245,6 +245,14 @@ var (
 	fileLists   = []fileList{jarList, dataList, archiveList, pythonList}
 )
 
+// FileKeys returns the settings that list a job's own files.
+func FileKeys() (keys []string) {
+	for _, list := range fileLists {
+		keys = append(keys, list.key, list.yarnKey)
+	}
+	return keys
+}
+
 // merge moves the files under a list's key, and more, to YARN's own key for them. It returns those, and all that are there then.
 func (f *finder) merge(list fileList, more ...conf.Location) (moved, all []conf.Location, err error) {
 	flag, key, yarnKey := list.flag, list.key, list.yarnKey

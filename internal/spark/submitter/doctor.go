@@ -81,12 +81,12 @@ func (f *findings) checkJava(ctx context.Context) (doctor.Health, string) {
 
 // newTrial plans a job that has no settings but the site's and these, and no files of its own.
 func newTrial(ctx context.Context, pool *session.Pool, given conf.Settings, env conf.Env) (Submitter, error) {
-	settings := conf.Settings{conf.KeyMaster: "yarn", conf.KeyDeployMode: "cluster", "spark.jars.packages": ""} // to fetch them could take minutes
-	for key, value := range given {
-		if _, fixed := settings[key]; !fixed {
-			settings[key] = value
-		}
-	}
+	settings := conf.Settings{}
+	maps.Copy(settings, given)
+	maps.Copy(settings, conf.Settings{
+		conf.KeyMaster: "yarn", conf.KeyDeployMode: "cluster",
+		"spark.jars.packages": "", // to fetch them could take minutes
+	})
 	spec, err := conf.Load(ctx, conf.Request{File: conf.NoResource, Class: "Trial", Settings: settings}, env)
 	if err != nil {
 		return Submitter{}, err

@@ -7,24 +7,19 @@ import (
 	"maps"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/bobbin/bobbin/internal/follow"
 	"github.com/bobbin/bobbin/internal/session"
 	"github.com/bobbin/bobbin/internal/spark/cds"
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/container"
+	"github.com/bobbin/bobbin/internal/spark/plan"
 	"github.com/bobbin/bobbin/internal/store/staging"
 	"github.com/bobbin/bobbin/yarn"
 )
 
 // Published is a file in the shared cache.
 type Published = staging.Published
-
-// ownCodeKeys name code that is neither Spark's nor Bobbin's, and so may not be for everyone to read.
-var ownCodeKeys = strings.Fields(`
-	spark.jars spark.jars.packages spark.files spark.archives spark.submit.pyFiles
-	spark.yarn.dist.jars spark.yarn.dist.files spark.yarn.dist.archives spark.yarn.dist.pyFiles`)
 
 // newSharedTrial plans a job whose code is just what the shared cache is to hold.
 func newSharedTrial(ctx context.Context, pool *session.Pool, given conf.Settings, env conf.Env) (Submitter, error) {
@@ -34,7 +29,7 @@ func newSharedTrial(ctx context.Context, pool *session.Pool, given conf.Settings
 	}
 	settings := conf.Settings{}
 	maps.Copy(settings, given)
-	for _, key := range ownCodeKeys {
+	for _, key := range plan.FileKeys() { // these may not be for everyone to read
 		settings[key] = ""
 	}
 	settings["spark.yarn.isPython"] = strconv.FormatBool(env["PYSPARK_ARCHIVES_PATH"] != "" || conf.IsFile(filepath.Join(home, "python", "lib", "pyspark.zip")))
