@@ -116,10 +116,16 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 		return err
 	}
 	_, err := l.runOnce(ctx, bobbinCluster) // the node fetches the archive
-	if err == nil && l.s3 != nil {
-		_, err = l.runOnce(ctx, bobbinS3)
+	if err != nil || l.s3 == nil {
+		return err
 	}
-	return err
+	if _, err := l.runOnce(ctx, bobbinS3); err != nil {
+		return err
+	}
+	return await(ctx, "the helper's class-data archive", func() (bool, error) {
+		made, err := filepath.Glob(filepath.Join(l.warm.cache, "bobbin", "helper-classes", "*", "classes.jsa"))
+		return len(made) > 0, err
+	})
 }
 
 // train runs a first job, and waits for the class-data archives that follow it.

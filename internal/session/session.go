@@ -2,6 +2,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,8 @@ func (s *Session) UserDir(ctx context.Context) (dir url.URL, err error) {
 		dir, err = staging.ResolveUserDir(ctx, s.FileSystems, dir)
 	}
 	if unsupported, ok := errors.AsType[*filesystem.UnsupportedError](err); ok {
-		err = foreignStagingError{unsupported}
+		what := cmp.Or(unsupported.What, fmt.Sprintf("the %q file system", unsupported.Scheme))
+		err = foreignStagingError{&filesystem.UnsupportedError{Scheme: unsupported.Scheme, What: what + " for its staging folder (spark.yarn.stagingDir)"}}
 	} else if errors.Is(err, filesystem.ErrNotMounted) {
 		err = fmt.Errorf("the staging folder, which spark.yarn.stagingDir can move: %w", err)
 	}

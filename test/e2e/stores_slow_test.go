@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/test/support/s3server"
 	"github.com/bobbin/bobbin/test/support/yarntest"
 	"github.com/bobbin/bobbin/yarn"
@@ -104,6 +105,17 @@ func TestStoreUnderKerberos(t *testing.T) {
 		}
 		s.release(test.name)
 		job.exits(0).staysNative()
+	}
+}
+
+func TestStoreOpensWithTheUsersTokenFile(t *testing.T) {
+	s := oldest(t)
+	s.withOwnFolder()
+	st := s.vault()
+	brought := credentials.Set{Secrets: map[string][]byte{"vault": []byte(st.secret)}}
+	s.env = append(s.env, credentials.EnvTokenFile+"="+s.file("tokens", string(brought.Marshal())))
+	for _, mode := range []string{"cluster", "client"} {
+		s.steps(mode, "start stop", conf(st.secretKey+"=wrong", "spark.yarn.dist.jars="+st.url+"lib.jar")...).exits(0).staysNative()
 	}
 }
 

@@ -8,11 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bobbin/bobbin/test/support/testenv"
+	"github.com/bobbin/bobbin/test/support/yarntest"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -85,6 +87,9 @@ func (st store) localCopies() (paths []string) {
 	return paths
 }
 
+// slowHelper matches what a submit says on a busy machine.
+var slowHelper = regexp.MustCompile(`(?m)^bobbin: waiting for Hadoop's own code.*\n`)
+
 func (st store) refusesBadInput() {
 	for want, flags := range map[string][]string{
 		"--files: " + st.url + "nope.txt does not exist": {"--files", st.url + "nope.txt"},
@@ -92,10 +97,23 @@ func (st store) refusesBadInput() {
 		`--archives: nowhere://b/a.zip cannot be read`:   {"--archives", "nowhere://b/a.zip"},
 	} {
 		said := st.scripted("ready", append(flags, "--jars", st.url+"lib.jar")...).exits(1).stderr()
+		said = slowHelper.ReplaceAllString(said, "")
 		if st.contains("the terminal", said, want); strings.Count(said, "\n") != 1 || strings.Contains(said, st.secret) {
 			st.Errorf("%q got more than one line, or its secret shown:\n%s", flags, said)
 		}
 	}
+	// In client mode the driver's own JVM fetches these.
+	for want, args := range map[string][]string{
+		"nope.py":            {st.url + "nope.py"},
+		`scheme "nowhere"`:   {"--jars", "nowhere://b/*.jar", st.testdata("steps.py")},
+		"AccessDeniedExcept": {"--conf", st.secretKey + "=wrong", st.url + "steps.py"},
+	} {
+		said := st.submit("client", args...).exits(1).stderr()
+		if st.contains("the terminal", said, "bobbin: one of the job's files cannot be read", want); strings.Contains(said, "\tat ") {
+			st.Errorf("%q got a stack trace:\n%s", args, said)
+		}
+	}
+	st.contains("a dry run", st.submit("client", "--dry-run", st.url+"nope.py").exits(1).stderr(), "nope.py does not exist")
 	if st.checkAbsent(st.userDir); len(st.localCopies()) > 0 {
 		st.Errorf("refused jobs have left %q", st.localCopies())
 	}
@@ -171,6 +189,15 @@ func TestJobsFromAnUnknownFileSystem(t *testing.T) {
 	if logs, _ := filepath.Glob(st.disk + "events/*application_*[0-9]"); len(logs) != 2 {
 		t.Errorf("the event logs are %q, want two", logs)
 	}
+
+	// By now those jobs' helpers have left an archive.
+	loaded := filepath.Join(s.dir, "loaded")
+	s.env = append(s.env, "SPARK_SUBMIT_OPTS=-Xlog:class+load:file="+loaded+"::filecount=0")
+	yarntest.Await(t, "a helper to use its class-data archive", func() bool {
+		s.submit("cluster", "--dry-run", st.url+"steps.py").exits(0)
+		return strings.Contains(s.mustRead(loaded), "org.apache.hadoop.fs.FileSystem source: shared objects file")
+	})
+	s.env = s.env[:len(s.env)-1]
 
 	// The jar that has no checksum is read each time. The other lies behind a mount point, and its damaged copy is replaced.
 	write(t, st.disk+"plain.jar", "first")

@@ -251,7 +251,8 @@ func TestDoctor(t *testing.T) {
 	finds(0, staging, "ok Spark "+sparkVersion(t, s.spark), "ok Java", "ok site files", "ok AM binaries", "ok credentials",
 		"ok ResourceManager", "ok web service", "ok queue root.default may hold", "ok nodes", "ok staging", "ok cache",
 		"ok Spark jobs", "ok class archives", "ok shared cache none is named")
-	finds(0, append(conf("spark.yarn.jars=local:/opt/spark/jars/*"), staging...), "ok Spark jobs", "warning class archives", "spark.yarn.jars is set")
+	finds(0, append(conf("spark.yarn.jars=local:/opt/spark/jars/*", "spark.driver.extraClassPath=/etc/hive", "spark.executor.extraClassPath=/etc/hive"), staging...),
+		"ok Spark jobs", "warning class archives", "spark.yarn.jars is set", "spark.executor.extraClassPath is set")
 	finds(0, append(conf("spark.yarn.am.tokenConfRegex=x"), staging...), "warning Spark jobs", "since spark.yarn.am.tokenConfRegex", "skipped class archives")
 	finds(1, append(conf("spark.executor.memory=lots"), staging...), "broken Spark jobs", "spark.executor.memory")
 	if left, err := system.ReadDir(t.Context(), base.Path); err != nil || len(left) != 1 {

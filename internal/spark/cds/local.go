@@ -36,10 +36,16 @@ const (
 	recipeFile = "recipe.json"
 )
 
+// The folders of the user's cache that hold archives. Each has its own bound, so that helpers do not displace drivers.
+const (
+	driversArchives = "classes"
+	helpersArchives = "helper-classes"
+)
+
 // TrainCommand is the command of bobbin that calls [TrainHere] with its one argument.
 const TrainCommand = "train"
 
-// clientArchive is the class-data archive of a driver on this machine, which may be yet to make.
+// clientArchive is the class-data archive of a JVM on this machine, which may be yet to make.
 type clientArchive struct {
 	label
 	java, dir string
@@ -50,10 +56,7 @@ type clientArchive struct {
 // ForClient returns the options and the class path with which a driver on this machine uses an archive, if it
 // can. options are the user's for that JVM. It has the program bobbin make a missing or damaged archive once the driver has ended.
 func ForClient(release conf.Release, java string, classPath, options []string, bobbin string) (ownOptions, ownPath []string, ok bool) {
-	if !release.AtLeast(3, 3) || !optionsAllowArchive(options) {
-		return nil, nil, false
-	}
-	a, possible := findClientArchive(java, classPath, release)
+	a, possible := findClientArchive(driversArchives, "", java, classPath, options, release)
 	if !possible {
 		return nil, nil, false
 	}
@@ -61,6 +64,11 @@ func ForClient(release conf.Release, java string, classPath, options []string, b
 		_ = a.trainLater(bobbin, release) // later drivers are only slower for it
 		return nil, nil, false
 	}
+	return a.use()
+}
+
+// use returns the options and the class path for an archive that is made.
+func (a clientArchive) use() (options, classPath []string, ok bool) {
 	made, found := readLabel(a.dir)
 	if !found || made.hidesAnyIn(a.folders) {
 		return nil, nil, false
@@ -69,11 +77,15 @@ func ForClient(release conf.Release, java string, classPath, options []string, b
 	return archiveOptions(a.dir), append(a.classPath(a.folders), a.rest...), true
 }
 
-// findClientArchive returns false for a JVM or a class path that can have none.
-func findClientArchive(java string, classPath []string, release conf.Release) (a clientArchive, ok bool) {
-	cache, errCache := usercache.Path("classes")
-	program, errJava := filepath.EvalSymlinks(java)
-	if errCache != nil || errJava != nil || !filepath.IsAbs(cache) || strings.Contains(cache, ":") {
+// findClientArchive returns false for a JVM or a class path that can have none. purpose tells apart archives of the same jars.
+func findClientArchive(folder, purpose, java string, classPath, options []string, release conf.Release) (a clientArchive, ok bool) {
+	if !release.AtLeast(3, 3) || !optionsAllowArchive(options) {
+		return a, false
+	}
+	cache, errCache := usercache.Path(folder)
+	java, errPath := exec.LookPath(java)
+	program, errLinks := filepath.EvalSymlinks(java)
+	if cmp.Or(errCache, errPath, errLinks) != nil || !filepath.IsAbs(cache) || strings.Contains(cache, ":") {
 		return a, false
 	}
 	installed := inspectJVM(filepath.Dir(filepath.Dir(program)))
@@ -82,7 +94,7 @@ func findClientArchive(java string, classPath []string, release conf.Release) (a
 		return a, false
 	}
 	key := sha256.New()
-	fmt.Fprintln(key, archiveFormat, installed.identity)
+	fmt.Fprintln(key, archiveFormat, installed.identity+purpose)
 	for _, jar := range jars {
 		info, err := os.Stat(jar)
 		if err != nil {
@@ -158,12 +170,16 @@ func (a clientArchive) trainLater(bobbin string, release conf.Release) error {
 	if !staging.MayTry(infosIn(a.dir), time.Now()) {
 		return nil
 	}
+	moduleOptions, err := release.ModuleOptions()
+	if err != nil {
+		return err
+	}
 	ended, alive, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = ended.Close(), alive.Close() }()
-	if err := a.trainAfter(ended, bobbin, release); err != nil {
+	if err := a.trainAfter(ended, bobbin, Recipe{Options: moduleOptions, Data: "data"}); err != nil {
 		return err
 	}
 	// Unlike the original, the copy stays open in the driver.
@@ -171,16 +187,13 @@ func (a clientArchive) trainLater(bobbin string, release conf.Release) error {
 	return err
 }
 
-// trainAfter returns at once, and trains when the pipe has no writer left.
-func (a clientArchive) trainAfter(pipe *os.File, bobbin string, release conf.Release) error {
+// trainAfter returns at once, and trains when the pipe has no writer left. It completes the recipe.
+func (a clientArchive) trainAfter(pipe *os.File, bobbin string, r Recipe) error {
 	if err := os.MkdirAll(a.dir, 0o700); err != nil || !isPrivate(filepath.Dir(a.dir)) || !isPrivate(a.dir) {
 		return err
 	}
-	moduleOptions, err := release.ModuleOptions()
-	if err != nil {
-		return err
-	}
-	data, _ := json.Marshal(Recipe{Java: a.java, Options: moduleOptions, Jars: a.Jars, Data: "data"}) // strings cannot fail
+	r.Java, r.Jars = a.java, a.Jars
+	data, _ := json.Marshal(r) // strings cannot fail
 	if err := usercache.Write(filepath.Join(a.dir, recipeFile), data); err != nil {
 		return err
 	}
@@ -248,8 +261,10 @@ var clientArchiveName = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // PruneClientArchives keeps the archives on this machine within their bounds.
 func PruneClientArchives() {
-	if cache, err := usercache.Path("classes"); err == nil {
-		pruneArchives(cache)
+	for _, folder := range []string{driversArchives, helpersArchives} {
+		if cache, err := usercache.Path(folder); err == nil {
+			pruneArchives(cache)
+		}
 	}
 }
 

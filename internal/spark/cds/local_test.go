@@ -21,14 +21,14 @@ func unmadeArchive(g *sparktest.Gateway) (clientArchive, conf.Release) {
 	g.InstallJava("17.0.15")
 	g.Setenv("HOME", g.Path("home"))
 	installed := g.Spec("app.jar").Release
-	archive, ok := findClientArchive(g.Path("jdk/bin/java"), []string{g.Path("spark/jars/*")}, installed)
+	archive, ok := findClientArchive(driversArchives, "", g.Path("jdk/bin/java"), []string{g.Path("spark/jars/*")}, nil, installed)
 	g.Equal("there can be an archive", ok, "true")
 	return archive, installed
 }
 
 func TestClientsTrainerHoldsNoLockAndWaitsForTheDriver(t *testing.T) {
 	g := sparktest.New(t)
-	archive, installed := unmadeArchive(g)
+	archive, _ := unmadeArchive(g)
 	g.Write("bobbin", "#!/bin/sh\necho \"$@\" >"+g.Path("began")+"\n")
 	lock := func() int {
 		inheritable, err := syscall.Open(g.Path("app.jar"), syscall.O_RDONLY, 0)
@@ -39,7 +39,7 @@ func TestClientsTrainerHoldsNoLockAndWaitsForTheDriver(t *testing.T) {
 	ended, alive, err := os.Pipe()
 	g.Must(err)
 	held := lock()
-	g.Must(errors.Join(archive.trainAfter(ended, g.Path("bobbin"), installed), syscall.Close(held)))
+	g.Must(errors.Join(archive.trainAfter(ended, g.Path("bobbin"), Recipe{}), syscall.Close(held)))
 	g.Must(syscall.Close(lock()))
 	g.Equal("while the driver runs", g.ContentOf("began"), "")
 	g.Must(errors.Join(ended.Close(), alive.Close()))

@@ -30,6 +30,8 @@ const (
 	TrainerClass = "org.apache.spark.deploy.bobbin.Trainer"
 	// maxPrefix leaves a job's own class path half of what one variable can hold.
 	maxPrefix = 64 << 10
+	// listOption goes before the file in which a JVM is to list the classes that it loads.
+	listOption = "-XX:DumpLoadedClassList="
 )
 
 // niced goes before a command that is to give way to real work, and yet finish on a machine that is always busy.
@@ -54,6 +56,8 @@ type Recipe struct {
 	Options  []string
 	Settings conf.Settings
 	Data     string
+	// Loaded, if set, is what a real run has listed. Then no job is needed.
+	Loaded string
 }
 
 // A workspace is where that happens.
@@ -65,29 +69,18 @@ type workspace struct {
 }
 
 // make fills the folder, and completes the label for it.
-func (r Recipe) make(ctx context.Context, w workspace, l label) error {
-	settings, settingsFile := conf.Settings{}, filepath.Join(w.work, "trainer.properties")
-	maps.Copy(settings, r.Settings)
-	maps.Copy(settings, trainerSettings)
-	bridgeJar, list := filepath.Join(w.folder, container.BridgeJarName), filepath.Join(w.work, classListFile)
-	if err := cmp.Or(
-		os.WriteFile(settingsFile, properties.Format(settings), 0o600),
-		usercache.Write(bridgeJar, bridge.Jar()),
-		os.Chtimes(bridgeJar, staging.ZipTime, staging.ZipTime),
-	); err != nil {
+func (r Recipe) make(ctx context.Context, w workspace, l label) (err error) {
+	bridgeJar := filepath.Join(w.folder, container.BridgeJarName)
+	if err := cmp.Or(usercache.Write(bridgeJar, bridge.Jar()), os.Chtimes(bridgeJar, staging.ZipTime, staging.ZipTime)); err != nil {
 		return err
 	}
-	err := w.run(ctx, r.Java, slices.Concat(r.Options, []string{
-		"-XX:+IgnoreUnrecognizedVMOptions", "-XX:TieredStopAtLevel=1", "-XX:DumpLoadedClassList=" + classListFile, "-Djava.io.tmpdir=" + w.work,
-		"-cp", conf.JoinPaths(slices.Concat(r.Jars, r.Others)...),
-		container.SubmitMain, "--properties-file", settingsFile, "--class", TrainerClass, conf.NoResource, r.Data,
-	})...)
-	listed, errList := os.ReadFile(list)
-	if err := cmp.Or(err, errList); err != nil {
-		return fmt.Errorf("the training's job: %w", err)
+	if r.Loaded == "" {
+		if r.Loaded, err = r.runJob(ctx, w); err != nil {
+			return fmt.Errorf("the training's job: %w", err)
+		}
 	}
-	classes := archivable(string(listed))
-	if err := os.WriteFile(list, []byte(classes), 0o600); err != nil {
+	classes := archivable(r.Loaded)
+	if err := os.WriteFile(filepath.Join(w.work, classListFile), []byte(classes), 0o600); err != nil {
 		return err
 	}
 	err = w.run(ctx, r.Java, "-Xshare:dump", "-XX:SharedClassListFile="+classListFile, "-XX:SharedArchiveFile="+archiveFile, "-cp", conf.JoinPaths(r.Jars...))
@@ -99,6 +92,23 @@ func (r Recipe) make(ctx context.Context, w workspace, l label) error {
 	}
 	l.Jars, l.TopNames = r.Jars, topNames(classes)
 	return writeLabel(w.folder, l, container.BridgeJarName, archiveFile)
+}
+
+// runJob returns the list of the classes that the training's job has loaded.
+func (r Recipe) runJob(ctx context.Context, w workspace) (string, error) {
+	settings, settingsFile := conf.Settings{}, filepath.Join(w.work, "trainer.properties")
+	maps.Copy(settings, r.Settings)
+	maps.Copy(settings, trainerSettings)
+	if err := os.WriteFile(settingsFile, properties.Format(settings), 0o600); err != nil {
+		return "", err
+	}
+	err := w.run(ctx, r.Java, slices.Concat(r.Options, []string{
+		"-XX:+IgnoreUnrecognizedVMOptions", "-XX:TieredStopAtLevel=1", listOption + classListFile, "-Djava.io.tmpdir=" + w.work,
+		"-cp", conf.JoinPaths(slices.Concat(r.Jars, r.Others)...),
+		container.SubmitMain, "--properties-file", settingsFile, "--class", TrainerClass, conf.NoResource, r.Data,
+	})...)
+	listed, errList := os.ReadFile(filepath.Join(w.work, classListFile))
+	return string(listed), cmp.Or(err, errList)
 }
 
 // run starts a JVM that takes no more memory or threads on a large machine than on a small one.

@@ -47,9 +47,8 @@ const (
 // it if ctx ends first. The error is one that the driver could not be told.
 func Attach(ctx context.Context, output session.Output, env conf.Env, streams io.ReadWriteCloser) error {
 	// The driver sends its user's tokens. Under a proxy user, the file has another's.
-	env = maps.Clone(env)
-	delete(env, credentials.EnvTokenFile)
-	a := &attachment{Output: output, pool: session.NewPool(output), env: env, driver: relay.NewPeer(streams)}
+	a := &attachment{Output: output, pool: session.NewPool(output), env: maps.Clone(env), tokenFile: env[credentials.EnvTokenFile], driver: relay.NewPeer(streams)}
+	delete(a.env, credentials.EnvTokenFile)
 	defer a.pool.Close()
 	defer a.driver.Close()
 	lastWord, err := a.serve(ctx)
@@ -86,6 +85,8 @@ type attachment struct {
 	approved bool
 	exit     *standin.Record // nil unless Bobbin is the driver's parent
 	link     *submit.DriverLink
+	// tokenFile is the one that the driver was started with. env lacks it.
+	tokenFile string
 }
 
 var errDriverLeft = errors.New("the driver has left")
@@ -166,6 +167,10 @@ func (a *attachment) negotiate(ctx context.Context) (s submitter.Submitter, err 
 }
 
 func (a *attachment) prepare(ctx context.Context, spec conf.Spec, tokens []byte) (submitter.Submitter, error) {
+	if a.tokenFile != "" && spec.Site.Identity.ProxyUser == "" { // a connector may need it, before the driver has sent its tokens
+		spec.Env = maps.Clone(spec.Env)
+		spec.Env[credentials.EnvTokenFile] = a.tokenFile
+	}
 	s, err := submitter.New(ctx, a.pool, spec, submitter.Options{DriverTokens: tokens})
 	localUser, _ := session.LocalUser(a.env) // a session has been opened with it
 	// Under Kerberos the bridge gives the driver's principal as the user's name.

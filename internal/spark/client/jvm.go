@@ -36,9 +36,24 @@ func (p Process) CommandWithRecord(path string) []string {
 	return slices.Insert(slices.Clone(p.Command), mainAt, "-Dbobbin.exitRecord="+path)
 }
 
+// fetchingMain is the bridge's class that stands in front of Spark's for a job with remote files.
+const fetchingMain = "org.apache.spark.deploy.bobbin.SparkSubmit"
+
+// mainClass returns the driver's.
+func mainClass(spec conf.Spec) string {
+	r := spec.Reader()
+	for _, name := range slices.Concat([]string{spec.File}, r.List("spark.jars"), r.List("spark.submit.pyFiles"), r.List("spark.files"), r.List("spark.archives")) {
+		if at := conf.ParseLocation(name); at.URL.Scheme != "file" && !at.OnEveryNode() {
+			return fetchingMain
+		}
+	}
+	return container.SubmitMain
+}
+
 // findJVM returns where a command of Spark's launcher has -cp and its main class.
 func findJVM(command []string) (at, mainAt int, isJVM bool) {
-	at, mainAt = slices.Index(command, "-cp"), slices.Index(command, container.SubmitMain)
+	at = slices.Index(command, "-cp")
+	mainAt = slices.IndexFunc(command, func(word string) bool { return word == container.SubmitMain || word == fetchingMain })
 	return at, mainAt, at >= 1 && mainAt >= at+2 && filepath.Base(command[at-1]) == "java"
 }
 
@@ -95,5 +110,5 @@ func withBridge(command []string, spec conf.Spec, bridgeJar, bobbin string) ([]s
 			options, classPath = append(options, archiveOptions...), archivePath
 		}
 	}
-	return slices.Concat(command[:at], []string{"-cp", conf.JoinPaths(classPath...)}, options, command[at+2:]), r.Err()
+	return slices.Concat(command[:at], []string{"-cp", conf.JoinPaths(classPath...)}, options, command[at+2:mainAt], []string{mainClass(spec)}, command[mainAt+1:]), r.Err()
 }

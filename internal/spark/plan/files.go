@@ -71,7 +71,7 @@ func (f *finder) find() error {
 
 func (f *finder) findApplication() error {
 	if f.spec.ClientMode { // the driver serves it to its executors
-		return nil
+		return f.checkDriversFile()
 	}
 	if f.spec.File == conf.NoResource {
 		if f.spec.Class == "" {
@@ -102,6 +102,19 @@ func (f *finder) findApplication() error {
 		return nil
 	}
 	return f.ship(shippedFile{source: at, link: container.AppJarLink})
+}
+
+// checkDriversFile is for a client-mode driver that is yet to start, since a running one has no File.
+// Spark takes a folder too, and passes over a jar that is missing on this machine.
+func (f *finder) checkDriversFile() error {
+	at := conf.ParseLocation(f.spec.File)
+	if f.spec.File == "" || at.OnEveryNode() || at.URL.Scheme == "file" && !f.spec.IsPython() {
+		return nil
+	}
+	if err := f.mustBeFile("the application", at); !errors.Is(err, errFolder) {
+		return err
+	}
+	return nil
 }
 
 func (f *finder) findJars() error {

@@ -112,9 +112,10 @@ func (f *finder) fetchForeign(names []namedFile, kept []string) error {
 		return err
 	}
 	defer remove()
-	var urls, code []string
+	var urls, code, schemes []string
 	for i, name := range names {
 		urls = append(urls, name.at.URL.Scheme+"://"+name.at.URL.Host+name.at.URL.Path)
+		schemes = append(schemes, name.at.URL.Scheme)
 		if name.what != dataList.flag && name.what != dataList.yarnKey {
 			code = append(code, urls[i])
 		}
@@ -125,8 +126,9 @@ func (f *finder) fetchForeign(names []namedFile, kept []string) error {
 	defer time.AfterFunc(foreignPatience, func() {
 		f.fileSystems.Tell(fmt.Sprintf("waiting for Hadoop's own code to find and copy the job's remote files, such as %v", names[0].at))
 	}).Stop()
-	h := helper{f.spec.Reader(), f.spec, f.packages}
-	if _, err := h.run(f.ctx, dir, "FileFetcher", dir); err != nil {
+	slices.Sort(schemes)
+	h := helper{f.spec.Reader(), f.spec, f.packages, slices.Compact(schemes)}
+	if _, err := h.run(f.ctx, dir, "FileFetcher", dir, "answer"); err != nil {
 		return fmt.Errorf("%s: %v needs Hadoop's own code: %w", names[0].what, names[0].at, err)
 	}
 	nameOf := func(field string) namedFile {

@@ -37,7 +37,7 @@ func TestStoreSecretsStayHidden(t *testing.T) {
 	g.withHelper(`printf '%s\0' 0 remote 'AccessDeniedException: hunter1 hunter2
 hunter3 hunter4 hunter5,hunter6,hunter7' >failure`)
 	const key = "spark.hadoop.fs.s3a.encryption.key=hunter3"
-	_, err := g.tryClient("spark.yarn.dist.files=x://b/a", key, "spark.driver.extraJavaOptions=-Dstore.password=hunter4")
+	_, err := g.tryClient("spark.yarn.dist.files=x://b/a", key, "spark.executorEnv.AZURE_STORAGE_KEY=hunter8", "spark.driver.extraJavaOptions=-Dstore.password=hunter4")
 	g.Equal("the error", err, "spark.yarn.dist.files: x://b/a cannot be read: AccessDeniedException: (redacted) (redacted) (redacted) (redacted) (redacted),(redacted),(redacted); "+
 		"check the credentials that the job has for this file system")
 	g.Holds(g.ContentOf("settings"), "aws.secretAccessKey=hunter2", key, "store.password=hunter4")
@@ -45,6 +45,17 @@ hunter3 hunter4 hunter5,hunter6,hunter7' >failure`)
 	if g.Holds(shown, "-Djava.security.krb5.conf=/k"); strings.Contains(shown, "hunter") || strings.Contains(shown, "jdwp") {
 		t.Errorf("a secret, or the driver's agent, is in:\n%s", shown)
 	}
+}
+
+func TestAProxyUsersHelperGetsOnlyThatUsersTokens(t *testing.T) {
+	g := newGateway(t)
+	g.withHelper(`echo "$HADOOP_PROXY_USER/$HADOOP_TOKEN_FILE_LOCATION" >>` + g.Path("seen") + `; : >1; printf '%s\0' 0 file /app.jar '' 1 >answer`)
+	g.Env["HADOOP_TOKEN_FILE_LOCATION"] = "tokens"
+	g.job("--class M x://b/app.jar")
+	g.job("--class M --proxy-user bob x://b/app.jar")
+	g.Env["HADOOP_PROXY_USER"] = "bob"
+	g.job("--class M x://b/app.jar")
+	g.Equal("users and token files", g.ContentOf("seen"), "/tokens\nbob/\nbob/tokens\n")
 }
 
 func TestTheUserIsToldOfAHelperThatTakesLong(t *testing.T) {

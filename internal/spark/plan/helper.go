@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,7 +19,10 @@ import (
 
 	"github.com/bobbin/bobbin/bridge"
 	"github.com/bobbin/bobbin/internal/diagnose"
+	"github.com/bobbin/bobbin/internal/hadoop/credentials"
 	"github.com/bobbin/bobbin/internal/link/childproc"
+	"github.com/bobbin/bobbin/internal/process/version"
+	"github.com/bobbin/bobbin/internal/spark/cds"
 	"github.com/bobbin/bobbin/internal/spark/conf"
 	"github.com/bobbin/bobbin/internal/spark/container"
 	"github.com/bobbin/bobbin/internal/text/properties"
@@ -31,6 +35,8 @@ type helper struct {
 	spec conf.Spec
 	// packages are jars that the settings do not name yet.
 	packages []conf.Location
+	// schemes are those of the file systems that it is to reach.
+	schemes []string
 }
 
 // classPath ends with those of the job's own entries that are on this machine.
@@ -78,30 +84,27 @@ func privateFolder() (dir string, remove func(), err error) {
 	return dir, func() { _, _ = lifeline.Close(), guard.Wait() }, nil
 }
 
-// run runs one of the bridge's classes, and returns what that printed. dir is a privateFolder.
-// Settings and system properties go through a pipe, since anyone can read a command line.
-func (h helper) run(ctx context.Context, dir, class, argument string) (said string, err error) {
+// run runs one of the bridge's classes, and returns what that printed. dir is a privateFolder, where
+// the class writes the file result if all goes well. Settings and system properties go through a pipe, since anyone can read a command line.
+func (h helper) run(ctx context.Context, dir, class, argument, result string) (said string, err error) {
 	moduleOptions, err := h.spec.Release.ModuleOptions()
 	bridgeJar := filepath.Join(dir, container.BridgeJarName)
 	if err := cmp.Or(err, os.WriteFile(bridgeJar, bridge.Jar(), 0o600)); err != nil {
 		return "", err
 	}
-	options, settings := slices.Concat(quickStart, moduleOptions, []string{"-Djava.io.tmpdir=" + dir}), map[string]string{}
-	for _, option := range h.usersOptions() {
-		if m := property.FindStringSubmatch(option); m != nil && !bootProperty.MatchString(option) {
-			settings[m[1]] = m[2]
-		} else if m != nil || !h.spec.ClientMode { // a running driver holds its agents' ports and files
-			options = append(options, option)
-		}
-	}
+	users, settings := h.usersOptions()
 	maps.Copy(settings, h.Settings)
-
-	jvm := exec.CommandContext(ctx, h.Env.Java(), append(options,
-		"-cp", conf.JoinPaths(append([]string{bridgeJar}, h.classPath()...)...), "org.apache.spark.deploy.bobbin."+class, "/dev/stdin", argument)...)
-	jvm.Env, jvm.Stdin, jvm.WaitDelay = h.Env.Pairs(), bytes.NewReader(properties.Format(settings)), time.Second
-	if proxy := h.spec.Site.Identity.ProxyUser; proxy != "" {
-		jvm.Env = append(jvm.Env, "HADOOP_PROXY_USER="+proxy)
+	archiveOptions, classPath, succeeded := []string(nil), append([]string{bridgeJar}, h.classPath()...), func() {}
+	if h.Bool(conf.KeyClassArchives, true) {
+		archiveOptions, classPath, succeeded = cds.Helper{
+			Release: h.spec.Release, Java: h.Env.Java(), ClassPath: h.classPath(), Options: slices.Concat(users, h.Env.JavaOptions()),
+			Purpose: fmt.Sprint(class, h.schemes), Bridge: bridgeJar, Trainer: thisBobbin(),
+		}.Launch()
 	}
+
+	jvm := exec.CommandContext(ctx, h.Env.Java(), slices.Concat(quickStart, moduleOptions, archiveOptions, []string{"-Djava.io.tmpdir=" + dir}, users,
+		[]string{"-cp", conf.JoinPaths(classPath...), "org.apache.spark.deploy.bobbin." + class, "/dev/stdin", argument})...)
+	jvm.Env, jvm.Stdin, jvm.WaitDelay = h.environment(), bytes.NewReader(properties.Format(settings)), time.Second
 	var output bytes.Buffer
 	jvm.Stdout, jvm.Stderr = &output, &output
 	family, err := childproc.Start(jvm, "")
@@ -112,19 +115,48 @@ func (h helper) run(ctx context.Context, dir, class, argument string) (said stri
 	if said = h.hide(output.String()); err != nil {
 		err = cmp.Or(ctx.Err(), fmt.Errorf("run %s: %w; check JAVA_HOME and SPARK_SUBMIT_OPTS\n%s",
 			jvm.Path, err, conf.LastLines(stackFrames.ReplaceAllString(said, ""), 10)))
+	} else if conf.IsFile(filepath.Join(dir, result)) {
+		succeeded()
 	}
 	return said, err
 }
 
+// environment makes the helper the job's user. A token file is a proxy user's only if the environment itself names that user.
+func (h helper) environment() []string {
+	const envProxyUser = "HADOOP_PROXY_USER"
+	env := maps.Clone(h.Env)
+	if proxy := h.spec.Site.Identity.ProxyUser; proxy != "" && proxy != env[envProxyUser] {
+		env[envProxyUser] = proxy
+		delete(env, credentials.EnvTokenFile)
+	}
+	return env.Pairs()
+}
+
+// thisBobbin returns this program's path, or "" if it is another program that has Bobbin as a library.
+func thisBobbin() string {
+	if info, ok := debug.ReadBuildInfo(); !ok || info.Path != version.Module+"/cmd/bobbin" {
+		return ""
+	}
+	self, _ := os.Executable()
+	return self
+}
+
 var stackFrames = regexp.MustCompile(`(?m)^\t.*\n`)
 
-// usersOptions are those that Spark's submitter would get.
-func (h helper) usersOptions() []string {
-	options := conf.SplitWords(h.Env["SPARK_SUBMIT_OPTS"])
+// usersOptions divides what Spark's submitter would get into options, and system properties that can wait for main.
+func (h helper) usersOptions() (options []string, later map[string]string) {
+	all, later := conf.SplitWords(h.Env["SPARK_SUBMIT_OPTS"]), map[string]string{}
 	if h.spec.ClientMode {
-		options = append(options, container.JavaOptions(h.Reader, "driver")...)
+		all = append(all, container.JavaOptions(h.Reader, "driver")...)
 	}
-	return options
+	for _, option := range all {
+		if m := property.FindStringSubmatch(option); m != nil && !bootProperty.MatchString(option) {
+			later[m[1]] = m[2]
+		} else if m != nil || !h.spec.ClientMode { // a running driver holds its agents' ports and files
+			options = append(options, option)
+		}
+	}
+	return options, later
 }
 
 // hide takes out of a helper's words the secrets of the job, and those that the site's files hold for file systems.

@@ -103,7 +103,7 @@ func (p providers) fetch(ctx context.Context) (credentials.Set, error) {
 	}
 	defer remove()
 	tokenFile := filepath.Join(dir, "tokens")
-	said, err := p.run(ctx, dir, "TokenFetcher", tokenFile)
+	said, err := p.run(ctx, dir, "TokenFetcher", tokenFile, filepath.Base(tokenFile))
 	if err != nil {
 		return credentials.Set{}, err
 	}

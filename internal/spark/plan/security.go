@@ -56,8 +56,8 @@ func stageKeytab(ctx context.Context, keytab string, area *staging.Area) (yarn.L
 }
 
 // storeSecret matches the keys of connectors' secrets, some of which Spark's pattern misses, such as fs.azure.account.key.NAME.
-// The name of an account or a host may follow any of them.
-var storeSecret = regexp.MustCompile(`(?i)fs\.[\w.-]*(secret|password|\b(key|token|credential|sas)\b)`)
+// The name of an account or a host may follow any of them. Variables such as AZURE_STORAGE_KEY count too.
+var storeSecret = regexp.MustCompile(`(?i)fs\.[\w.-]*(secret|password|\b(key|token|credential|sas)\b)|(storage|account)_key`)
 
 // secretNames is the job's pattern for the names of secrets, with that one added.
 func secretNames(r *conf.Reader) string {

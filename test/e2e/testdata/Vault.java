@@ -24,7 +24,8 @@ import org.apache.hadoop.security.token.Token;
 
 /**
  * A file system that Bobbin has never heard of: vault://HOST/PATH is the local PATH, for those who
- * have the key. The host "summed" has checksums, "grudging" throws for them, and others have none.
+ * have the key in their settings or credentials.
+ * The host "summed" has checksums, "grudging" throws for them, and others have none.
  * A file whose name starts with "sealed" can be listed but not read where fs.vault.sealed is set.
  * One with "growing" changes when it is opened, and one with "stuck" never opens. Each read and
  * checksum adds a line to fs.vault.journal.
@@ -36,7 +37,8 @@ public final class Vault extends RawLocalFileSystem {
   public void initialize(URI name, Configuration site) throws IOException {
     super.initialize(name, site);
     uri = URI.create("vault://" + name.getAuthority());
-    String key = new String(site.getPassword("fs.vault.account.key"));
+    byte[] brought = UserGroupInformation.getCurrentUser().getCredentials().getSecretKey(new Text("vault"));
+    String key = brought != null ? new String(brought, UTF_8) : new String(site.getPassword("fs.vault.account.key"));
     if (!key.equals("open-sesame")) {
       throw new AccessDeniedException(uri.toString(), null, key + " is not the key");
     }

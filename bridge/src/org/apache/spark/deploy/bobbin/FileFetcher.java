@@ -76,15 +76,20 @@ public final class FileFetcher {
       answer(names, site);
     } catch (Exception | LinkageError e) {
       boolean local = e.getCause() instanceof LocalFailure;
-      StringBuilder causes = new StringBuilder();
       Throwable first = e instanceof ExecutionException ? e.getCause() : e;
-      for (Throwable cause = local ? first.getCause() : first; cause != null; cause = cause.getCause()) {
-        if (causes.indexOf(cause.toString()) < 0) {
-          causes.append(causes.length() == 0 ? "" : ": ").append(cause);
-        }
-      }
-      fail(local ? "local" : "remote", causes.toString());
+      fail(local ? "local" : "remote", causes(local ? first.getCause() : first));
     }
+  }
+
+  /** Returns an exception and its causes, without those that one before has quoted. */
+  static String causes(Throwable first) {
+    StringBuilder causes = new StringBuilder();
+    for (Throwable cause = first; cause != null; cause = cause.getCause()) {
+      if (causes.indexOf(cause.toString()) < 0) {
+        causes.append(causes.length() == 0 ? "" : ": ").append(cause);
+      }
+    }
+    return causes.toString();
   }
 
   private void fail(String what, String causes) throws IOException {
