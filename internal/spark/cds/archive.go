@@ -46,17 +46,19 @@ type label struct {
 }
 
 // classPath returns the entries to put before a class path that begins with folders.
+func (a label) classPath(folders []string) []string { return append(unseen(folders...), a.Jars...) }
+
+// unseen returns entries for folders that an archive's check does not see.
 //
 // A JVM accepts an archive only if its jars are the first entries that exist, but
 // Spark has folders first. So each folder is named by way of a child that does not
 // exist. The JVM's check passes over that entry, and the class loader, which
 // shortens paths as text, finds the folder in its usual place.
-func (a label) classPath(folders []string) []string {
-	var entries []string
+func unseen(folders ...string) (entries []string) {
 	for _, folder := range folders {
 		entries = append(entries, strings.TrimSuffix(folder, "/")+"/__bobbin_none__/..")
 	}
-	return append(entries, a.Jars...)
+	return entries
 }
 
 // hides reports whether an archived class could win over a file at this path in one of the folders.

@@ -3,6 +3,9 @@ package cds
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bobbin/bobbin/internal/spark/conf"
@@ -13,8 +16,8 @@ import (
 type Helper struct {
 	Release conf.Release
 	Java    string
-	// ClassPath lacks the bridge, and Options are the user's.
-	ClassPath, Options []string
+	// ClassPath is the site's, without the bridge. JobsEntries follow it, and Options are the user's.
+	ClassPath, JobsEntries, Options []string
 	// Purpose is the same for runs that load about the same classes.
 	Purpose string
 	// Bridge is the bridge's jar in a folder that lasts as long as the run.
@@ -25,11 +28,11 @@ type Helper struct {
 
 // Launch returns the options to add, and the whole class path. Call succeeded if the run has done all of its work.
 func (h Helper) Launch() (options, classPath []string, succeeded func()) {
-	plain, nothing := append([]string{h.Bridge}, h.ClassPath...), func() {}
-	a, possible := findClientArchive(helpersArchives, h.Purpose, h.Java, h.ClassPath, h.Options, h.Release)
+	plain, nothing := slices.Concat([]string{h.Bridge}, h.ClassPath, h.JobsEntries), func() {}
+	a, possible := findClientArchive(h.Purpose, h.Java, h.ClassPath, h.Options, h.Release)
 	if possible && isMade(a.dir) {
 		if options, classPath, ok := a.use(); ok {
-			return options, classPath, nothing
+			return options, append(classPath, h.JobsEntries...), nothing
 		}
 	} else if possible && h.Trainer != "" && staging.MayTry(infosIn(a.dir), time.Now()) {
 		list := filepath.Join(filepath.Dir(h.Bridge), classListFile)
@@ -38,7 +41,35 @@ func (h Helper) Launch() (options, classPath []string, succeeded func()) {
 	return nil, plain, nothing
 }
 
-// trainFrom leaves a process behind that archives the classes of a list. That takes seconds, so it begins at once.
+// packageOrClass matches the names in a folder that could hold a class.
+var packageOrClass = regexp.MustCompile(`^[^.-]+(\.class)?$`)
+
+// withLaterJars returns Spark's jars and the entries that follow them, in the JVM's order, and the jars alone.
+// It stops at a folder that may hold classes, since none of an archive's may win over those.
+func withLaterJars(sparkJars, later []string) (entries, jars []string) {
+	entries, jars = slices.Clone(sparkJars), slices.Clone(sparkJars)
+	for _, entry := range later {
+		found, folders := []string{entry}, []string(nil)
+		if dir, isGlob := strings.CutSuffix(entry, "*"); isGlob {
+			found = inDirectoryOrder(conf.JarsIn(filepath.Clean(dir)))
+		} else if !conf.IsFile(entry) {
+			found, folders = nil, found
+			if slices.ContainsFunc(namesIn(entry), func(name string) bool {
+				return packageOrClass.MatchString(name) && (strings.HasSuffix(name, ".class") || !conf.IsFile(filepath.Join(entry, name)))
+			}) {
+				break
+			}
+		}
+		found = slices.DeleteFunc(found, func(jar string) bool { return slices.Contains(jars, jar) })
+		if !filepath.IsAbs(entry) || len(conf.JoinPaths(slices.Concat(entries, found)...)) > maxPrefix*3/4 {
+			break
+		}
+		entries, jars = slices.Concat(entries, unseen(folders...), found), append(jars, found...)
+	}
+	return entries, jars
+}
+
+// trainFrom leaves a process behind that archives the classes of a list. That is short, so it begins at once.
 func (a clientArchive) trainFrom(list, bobbin string) error {
 	loaded, err := os.ReadFile(list)
 	if err != nil || len(loaded) == 0 {

@@ -11,16 +11,18 @@ import (
 func TestAHelpersArchiveIsMadeFromItsOwnRun(t *testing.T) {
 	g := sparktest.New(t)
 	_, installed := unmadeArchive(g)
-	g.Touch("conf/log4j2.properties")
+	g.Touch("conf/log4j2.properties", "site/workers", "site/shellprofile.d/a", "lib/connector.jar", "classes/org/Seen.class", "late.jar")
 	h := Helper{
-		Release: installed, Java: g.Path("jdk/bin/java"), ClassPath: []string{g.Path("conf"), g.Path("spark/jars/*"), g.Path("connector.jar")},
-		Purpose: "s3a", Bridge: g.Path("run/bridge.jar"),
+		Release: installed, Java: g.Path("jdk/bin/java"), JobsEntries: []string{"app.jar"},
+		ClassPath: strings.Split(g.Expand("@/conf:@/spark/jars/*:@/site:@/lib/*:@/classes:@/late.jar"), ":"),
+		Purpose:   "s3a", Bridge: g.Path("run/bridge.jar"),
 	}
 	launch := func(h Helper) string {
 		options, classPath, _ := h.Launch()
 		return strings.Join(append(options, strings.Join(classPath, ":")), " ")
 	}
-	const plain = "@/run/bridge.jar:@/conf:@/spark/jars/*:@/connector.jar"
+	const rest = "@/site:@/lib/*:@/classes:@/late.jar:app.jar"
+	const plain = "@/run/bridge.jar:@/conf:@/spark/jars/*:" + rest
 	const listing = "-XX:DumpLoadedClassList=@/run/classes.list " + plain
 	g.Equal("with no trainer", launch(h), plain)
 	h.Trainer = "true"
@@ -34,10 +36,10 @@ func TestAHelpersArchiveIsMadeFromItsOwnRun(t *testing.T) {
 		t.Fatalf("the archives' folders are %q", dirs)
 	}
 	g.Must(TrainHere(t.Context(), dirs[0]))
-	if calls := g.ContentOf("java.calls"); strings.Count(calls, "\n") != 1 || !strings.Contains(calls, "-Xshare:dump") {
-		t.Errorf("the training is to dump and run no job, but ran:\n%s", calls)
+	if calls := g.ContentOf("java.calls"); strings.Count(calls, "\n") != 1 || !strings.HasSuffix(calls, "/lib/connector.jar\n") {
+		t.Errorf("the training is to run no job, and dump the jars before the folder of classes, but ran:\n%s", calls)
 	}
-	g.Holds(launch(h), "-XX:SharedArchiveFile="+dirs[0], " @/conf/__bobbin_none__/..:"+dirs[0]+"/bobbin-bridge.jar:", ".jar:@/conf:@/connector.jar")
+	g.Holds(launch(h), "-XX:SharedArchiveFile="+dirs[0], " @/conf/__bobbin_none__/..:"+dirs[0]+"/bobbin-bridge.jar:", ".jar:@/site/__bobbin_none__/..:@/lib/connector.jar:@/conf:"+rest)
 
 	other := h
 	other.Purpose = "gs"

@@ -47,8 +47,9 @@ const TrainCommand = "train"
 
 // clientArchive is the class-data archive of a JVM on this machine, which may be yet to make.
 type clientArchive struct {
-	label
 	java, dir string
+	// jars are archived, and begin with the bridge. prefix has the others, and any folders between them.
+	jars, prefix []string
 	// folders come before Spark's jars, and rest is all of the class path but those jars.
 	folders, rest []string
 }
@@ -56,7 +57,7 @@ type clientArchive struct {
 // ForClient returns the options and the class path with which a driver on this machine uses an archive, if it
 // can. options are the user's for that JVM. It has the program bobbin make a missing or damaged archive once the driver has ended.
 func ForClient(release conf.Release, java string, classPath, options []string, bobbin string) (ownOptions, ownPath []string, ok bool) {
-	a, possible := findClientArchive(driversArchives, "", java, classPath, options, release)
+	a, possible := findClientArchive("", java, classPath, options, release)
 	if !possible {
 		return nil, nil, false
 	}
@@ -74,13 +75,24 @@ func (a clientArchive) use() (options, classPath []string, ok bool) {
 		return nil, nil, false
 	}
 	_ = os.Chtimes(a.dir, time.Time{}, time.Now())
-	return archiveOptions(a.dir), append(a.classPath(a.folders), a.rest...), true
+	return archiveOptions(a.dir), slices.Concat(unseen(a.folders...), a.jars[:1], a.prefix, a.rest), true
 }
 
-// findClientArchive returns false for a JVM or a class path that can have none. purpose tells apart archives of the same jars.
-func findClientArchive(folder, purpose, java string, classPath, options []string, release conf.Release) (a clientArchive, ok bool) {
+// findClientArchive returns false for a JVM or a class path that can have none. purpose is "" for a driver. For a
+// helper it tells apart archives of the same jars, and those hold the jars after Spark's too, where connectors are.
+func findClientArchive(purpose, java string, classPath, options []string, release conf.Release) (a clientArchive, ok bool) {
 	if !release.AtLeast(3, 3) || !optionsAllowArchive(options) {
 		return a, false
+	}
+	var jars []string
+	if a.folders, jars, a.rest, ok = splitClassPath(classPath, release.Jars); !ok {
+		return a, false
+	}
+	folder := driversArchives
+	a.prefix = jars
+	if purpose != "" {
+		folder = helpersArchives
+		a.prefix, jars = withLaterJars(jars, a.rest[len(a.folders):])
 	}
 	cache, errCache := usercache.Path(folder)
 	java, errPath := exec.LookPath(java)
@@ -89,10 +101,6 @@ func findClientArchive(folder, purpose, java string, classPath, options []string
 		return a, false
 	}
 	installed := inspectJVM(filepath.Dir(filepath.Dir(program)))
-	var jars []string
-	if a.folders, jars, a.rest, ok = splitClassPath(classPath, release.Jars); !ok || installed.major < leastJava {
-		return a, false
-	}
 	key := sha256.New()
 	fmt.Fprintln(key, archiveFormat, installed.identity+purpose)
 	for _, jar := range jars {
@@ -103,8 +111,8 @@ func findClientArchive(folder, purpose, java string, classPath, options []string
 		fmt.Fprintf(key, "%q %d %d\n", jar, info.Size(), info.ModTime().UnixNano())
 	}
 	a.java, a.dir = program, filepath.Join(cache, fmt.Sprintf("%.16x", key.Sum(nil)))
-	a.Jars = append([]string{filepath.Join(a.dir, container.BridgeJarName)}, jars...)
-	return a, len(conf.JoinPaths(a.Jars...)) < maxPrefix
+	a.jars = append([]string{filepath.Join(a.dir, container.BridgeJarName)}, jars...)
+	return a, installed.major >= leastJava && len(conf.JoinPaths(a.jars...)) < maxPrefix
 }
 
 // splitClassPath finds Spark's jars on a class path, and spells them out in the JVM's order. It fails if any other jar comes before them.
@@ -130,6 +138,9 @@ func splitClassPath(classPath, sparkJars []string) (folders, jars, rest []string
 
 // inDirectoryOrder returns one folder's jars as a JVM expands "*". The order decides between two classes of one name.
 func inDirectoryOrder(jars []string) []string {
+	if len(jars) == 0 {
+		return nil
+	}
 	var ordered []string
 	dir := filepath.Dir(jars[0])
 	for _, name := range namesIn(dir) {
@@ -192,7 +203,7 @@ func (a clientArchive) trainAfter(pipe *os.File, bobbin string, r Recipe) error 
 	if err := os.MkdirAll(a.dir, 0o700); err != nil || !isPrivate(filepath.Dir(a.dir)) || !isPrivate(a.dir) {
 		return err
 	}
-	r.Java, r.Jars = a.java, a.Jars
+	r.Java, r.Jars = a.java, a.jars
 	data, _ := json.Marshal(r) // strings cannot fail
 	if err := usercache.Write(filepath.Join(a.dir, recipeFile), data); err != nil {
 		return err

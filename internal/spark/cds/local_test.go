@@ -21,7 +21,7 @@ func unmadeArchive(g *sparktest.Gateway) (clientArchive, conf.Release) {
 	g.InstallJava("17.0.15")
 	g.Setenv("HOME", g.Path("home"))
 	installed := g.Spec("app.jar").Release
-	archive, ok := findClientArchive(driversArchives, "", g.Path("jdk/bin/java"), []string{g.Path("spark/jars/*")}, nil, installed)
+	archive, ok := findClientArchive("", g.Path("jdk/bin/java"), []string{g.Path("spark/jars/*")}, nil, installed)
 	g.Equal("there can be an archive", ok, "true")
 	return archive, installed
 }

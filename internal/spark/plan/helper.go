@@ -40,8 +40,10 @@ type helper struct {
 }
 
 // classPath ends with those of the job's own entries that are on this machine.
-func (h helper) classPath() []string {
-	entries := append(h.spec.ClassPath(), conf.SplitList(h.Text("spark.driver.extraClassPath"), ":")...)
+func (h helper) classPath() []string { return append(h.spec.ClassPath(), h.jobsEntries()...) }
+
+func (h helper) jobsEntries() []string {
+	entries := conf.SplitList(h.Text("spark.driver.extraClassPath"), ":")
 	for _, jar := range slices.Concat([]string{h.spec.File}, h.List("spark.jars"), h.List("spark.yarn.dist.jars"),
 		h.List("spark.repl.local.jars"), conf.SplitList(joinLocations(h.packages), ",")) {
 		if at := conf.ParseLocation(jar); (at.URL.Scheme == "file" || at.OnEveryNode()) && strings.HasSuffix(at.URL.Path, ".jar") {
@@ -97,8 +99,8 @@ func (h helper) run(ctx context.Context, dir, class, argument, result string) (s
 	archiveOptions, classPath, succeeded := []string(nil), append([]string{bridgeJar}, h.classPath()...), func() {}
 	if h.Bool(conf.KeyClassArchives, true) {
 		archiveOptions, classPath, succeeded = cds.Helper{
-			Release: h.spec.Release, Java: h.Env.Java(), ClassPath: h.classPath(), Options: slices.Concat(users, h.Env.JavaOptions()),
-			Purpose: fmt.Sprint(class, h.schemes), Bridge: bridgeJar, Trainer: thisBobbin(),
+			Release: h.spec.Release, Java: h.Env.Java(), ClassPath: h.spec.ClassPath(), JobsEntries: h.jobsEntries(),
+			Options: slices.Concat(users, h.Env.JavaOptions()), Purpose: fmt.Sprint(class, h.schemes), Bridge: bridgeJar, Trainer: thisBobbin(),
 		}.Launch()
 	}
 
