@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration, chaos, gateways, stores, vendors, hosts]
+  build-tags: [integration, chaos, gateways, stores, vendors, hosts, lce]
 
 linters:
   default: standard

@@ -38,7 +38,7 @@ on_new_cluster = CLUSTER_WITH=$(TEST_FEATURES) exec deploy/cluster run $(go_test
 checks := verify-go verify-python verify-shell verify-generated verify-bridge verify-unit
 downloads := fetch-linter fetch-venv fetch-modules fetch-old-spark fetch-new-spark fetch-hadoop
 late_downloads := fetch-airflow fetch-chromium
-.PHONY: help build dist demo generate verify test test-long chaos gateways stores vendors hosts integration cluster-up cluster-down matrix fuzz bench clean
+.PHONY: help build dist demo generate verify test test-long chaos gateways stores vendors hosts container-executor integration cluster-up cluster-down matrix fuzz bench clean
 .PHONY: $(checks) $(downloads) $(late_downloads) compile-race short-tier
 
 help: ## List the targets
@@ -72,7 +72,7 @@ verify-go: ##   gofmt, go vet, golangci-lint, go.mod tidy
 	@deploy/require go
 	@$(sources) -name '*.go' -exec "$$(go env GOROOT)/bin/gofmt" -l {} + | awk '{ print $$0 ": run gofmt -w on it" } END { exit (NR > 0) }'
 	@deploy/long-tests $(long_packages) >/dev/null
-	go vet -tags integration,chaos,gateways,stores,vendors,hosts ./...
+	go vet -tags integration,chaos,gateways,stores,vendors,hosts,lce ./...
 	lint=$$(deploy/tool golangci-lint); "$$lint" run --allow-parallel-runners ./...
 	go mod tidy -diff
 
@@ -140,6 +140,12 @@ vendors: ## Run the other jobs on vendors' sites, an HDFS Router, the timeline s
 hosts: ## Run jobs on three nodes and a gateway in network namespaces; needs root
 	@deploy/require go pip spark-java javac mvn curl setsid unshare ip nft krb5
 	$(with_sparks) go test -tags hosts -count=1 -timeout 30m -v ./test/hosts
+
+container-executor: ## Run Kerberos jobs under LinuxContainerExecutor; needs root, and CONTAINER_EXECUTOR=/path/to/binary
+	@[[ -f $${CONTAINER_EXECUTOR:-} ]] || { echo "CONTAINER_EXECUTOR names no file; give the path of bin/container-executor from Apache's Hadoop tarball" >&2; exit 1; }
+	@deploy/require go pip spark-java javac mvn curl setsid setpriv unshare ip nft krb5
+	$(with_sparks) CONTAINER_EXECUTOR=$$(realpath "$$CONTAINER_EXECUTOR") \
+	go test -tags hosts,lce -count=1 -timeout 15m -v -run TestLinuxContainerExecutor ./test/hosts
 
 cluster-up: ## Start a real HDFS and YARN on loopback, and leave it running
 	CLUSTER_WITH=$${CLUSTER_WITH-$(TEST_FEATURES)} deploy/cluster up

@@ -56,7 +56,7 @@ advice() { # advice PREREQUISITE
     mvn) echo "Maven, which downloads Hadoop, $no_apt" ;;
     nft) echo "nftables $no_apt" ;;
     ip) echo 'ip is missing; apt install iproute2' ;;
-    setsid | unshare) echo "$1 is missing; the cluster runs on Linux only, where util-linux has it" ;;
+    setpriv | setsid | unshare) echo "$1 is missing; the cluster runs on Linux only, where util-linux has it" ;;
     *) echo "$1 is missing; apt install $1" ;;
   esac
 }

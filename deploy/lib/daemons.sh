@@ -52,6 +52,7 @@ start() ( # start NAME; a subshell, so that its exports reach this daemon only
       command=("${java[@]}" -cp "$dir/patches/SecureIOUtils:$classpath" --add-opens=java.base/java.net=ALL-UNNAMED
         "-Dcluster.node=$1" "-Dcluster.rpc=$((port + 40 + n))" "-Dcluster.localizer=$((port + 50 + n))"
         "-Dcluster.web=$((port + 60 + n))" org.apache.hadoop.yarn.server.nodemanager.NodeManager)
+      if with lce; then command=("${as_yarn[@]}" "${command[@]}"); fi
       ;;
   esac
   if with kms && [[ $1 == namenode || $1 == nn? ]]; then command+=("-Dhadoop.security.key.provider.path=$(kms_provider)"); fi

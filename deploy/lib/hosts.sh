@@ -38,7 +38,7 @@ plug() { # plug HOST NETWORK
 
 # write_host HOST writes hosts/HOST, which runs its arguments there. What it mounts, only they see.
 write_host() {
-  local other network hide=
+  local other network hide='' accounts=''
   {
     echo '127.0.0.1 localhost'
     for other in "${all_hosts[@]}"; do
@@ -47,6 +47,7 @@ write_host() {
     done
   } >"$dir/hosts/$1.names"
   [[ $1 == gateway ]] || hide="mount -n -t tmpfs none $dir/gateway"
+  if with lce && [[ $1 == node? ]]; then accounts=$(executor_mounts); fi
   cat >"$dir/hosts/$1" <<SCRIPT
 #!/bin/sh
 exec $(command -v ip) netns exec $(namespace "$1") unshare --uts sh -ec '
@@ -54,6 +55,7 @@ exec $(command -v ip) netns exec $(namespace "$1") unshare --uts sh -ec '
   mount -n --bind $dir/hosts/$1.names /etc/hosts
   mount -n --bind /dev/null /etc/resolv.conf
   $hide
+  $accounts
   exec "\$@"' $1 "\$@"
 SCRIPT
   chmod +x "$dir/hosts/$1"

@@ -6,9 +6,9 @@
 #   conf/  logs/       the site files; the daemons' logs
 #   nmN/local  nmN/logs   a NodeManager's containers; their logs
 #   hosts/HOST         with the feature hosts, runs its arguments on that host
-#   gateway/  data/  kdc/  tls/  patches/
+#   gateway/  data/  kdc/  tls/  patches/  lce/
 
-all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle kms hosts)
+all_features=(kerberos privacy spnego https recovery ha nnha logs shuffle kms hosts lce)
 
 with() { [[ ,$features, == *,$1,* ]]; }
 
@@ -29,6 +29,7 @@ read_variables() {
       die "CLUSTER_WITH has no feature '$name'; choose from: ${all_features[*]}"
   done
   if with privacy || with spnego; then features+=,kerberos; fi
+  if with lce; then features+=,hosts,kerberos; fi
   if with ha; then features+=,recovery; fi
   if with hosts; then
     if with https || with shuffle; then die 'the features https and shuffle are for loopback; leave them out, or hosts'; fi
@@ -76,7 +77,7 @@ check_state_folder() {
 }
 
 reset_state_folder() {
-  rm -rf "${dir:?}"/{conf,logs,data,kdc,tls,patches,hosts,gateway,nm[0-9]}
+  rm -rf "${dir:?}"/{conf,logs,data,kdc,tls,patches,hosts,gateway,lce,nm[0-9]}
   mkdir -p "$conf" "$dir/logs"
   printf '%s=%q\n' cache "$cache" version "$version" nodes "$nodes" port "$port" features "$features" \
     datanode_count "$datanode_count" java_home "$java_home" >"$dir/cluster.settings"

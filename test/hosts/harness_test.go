@@ -196,6 +196,8 @@ func (c cluster) bobbin(args ...string) *command {
 	c.Helper()
 	meeting, err := os.MkdirTemp(c.dir, "meeting")
 	must(c.T, err)
+	// Containers may run as another user.
+	must(c.T, os.Chmod(meeting, os.ModeSticky|0o777))
 	words := []string{"on", "gateway", "env", "HOME=" + c.own(""), "SPARK_HOME=" + c.spark, "SPARK_CONF_DIR=" + c.own(""), c.own("bobbin")}
 	for _, arg := range args {
 		words = append(words, strings.ReplaceAll(arg, "MEETING", meeting))
