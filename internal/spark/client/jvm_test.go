@@ -80,3 +80,14 @@ func TestClientDriversArchive(t *testing.T) {
 		t.Error("a changed jar has the same archive")
 	}
 }
+
+func TestOnlyADriverWithRemoteFilesGetsTheBridgesMain(t *testing.T) {
+	g := sparktest.New(t)
+	g.InstallJars("spark/jars", "4.1.2")
+	for line, want := range map[string]string{
+		"app.jar": container.SubmitMain, "--jars local:/a.jar app.jar": container.SubmitMain,
+		"s3a://b/app.py": fetchingMain, "--jars s3a://b/a.jar app.jar": fetchingMain,
+	} {
+		g.Equal(line, mainClass(g.Spec("--deploy-mode client "+line)), want)
+	}
+}

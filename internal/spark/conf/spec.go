@@ -115,7 +115,7 @@ func Load(ctx context.Context, request Request, env Env) (Spec, error) {
 	}
 	if runsHere {
 		release, err := InstalledRelease(home)
-		return Spec{ClientMode: true, Env: r.Env, Release: release, settings: r.Settings, origins: r.origins}, err
+		return Spec{File: request.File, ClientMode: true, Env: r.Env, Release: release, settings: r.Settings, origins: r.origins}, err
 	}
 	if request.StreamOutput {
 		r.Settings.SetDefault(keyStreamOutput, "true")
