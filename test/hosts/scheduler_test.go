@@ -19,30 +19,37 @@ func racks(c cluster) {
 	filler.started(3)
 	job := c.sparkJob("cluster", "prefer="+node1+" hold=next prefer="+node3, "spark.executor.memoryOverhead=1g", "spark.executor.instances=0",
 		"spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.shuffleTracking.enabled=true", "spark.dynamicAllocation.executorIdleTimeout=1s")
-	asked := map[string]int{}
-	job.await("it asks for a host", func() bool {
-		for _, row := range job.report().ResourceRequests {
-			asked[row.ResourceName] = row.NumContainers
+	asksFor := func(host, rack string) {
+		asked := map[string]int{}
+		job.await("it asks for "+host, func() bool {
+			for _, row := range job.report().ResourceRequests {
+				asked[row.ResourceName] = row.NumContainers
+			}
+			return asked[host] > 0
+		})
+		maps.DeleteFunc(asked, func(_ string, count int) bool { return count == 0 })
+		if want := map[string]int{host: 1, rack: 1, "*": 1}; !maps.Equal(asked, want) {
+			c.Errorf("the scheduler holds the request %v, want %v", asked, want)
 		}
-		return asked[node1] > 0
-	})
-	maps.DeleteFunc(asked, func(_ string, count int) bool { return count == 0 })
-	if want := map[string]int{node1: 1, "/rack-a": 1, "*": 1}; !maps.Equal(asked, want) {
-		c.Errorf("the scheduler holds the request %v, want %v", asked, want)
 	}
+	asksFor(node1, "/rack-a")
 	filler.release("go." + node2)
 	job.says("preferred " + node1 + ", ran on [" + node2 + "]")
 	job.says("RACK_LOCAL")
 
-	filler.finishes()
 	job.await("the idle executor is gone", func() bool {
 		return !slices.ContainsFunc(job.status().Executors, func(e executor) bool { return e.State != "ended" })
 	})
+	c.label("", "gpu", "") // or the scheduler would grant the next request there at once
 	job.release("next")
+	asksFor(node3, "/rack-b")
+	filler.release("go." + node3)
 	c.contains("the output", job.exits(0).stdout(), "preferred "+node3+", ran on ["+node3+"]")
+	filler.finishes()
 }
 
 func exclusiveLabel(c cluster) {
+	c.label("", "spot", "") // this keeps the ApplicationMaster off the node that the workers are to fill
 	labelled := c.workers("-n", "2", "--label", "gpu")
 	labelled.waitsBecause(`a worker needs a node with the label "gpu", and none of the 3 usable has it`)
 	c.label("", "gpu", "")
