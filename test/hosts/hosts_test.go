@@ -17,6 +17,7 @@ func TestHosts(t *testing.T) {
 	c := startCluster(t, "", "yarn.nodemanager.resource.memory-mb=4096", "yarn.resourcemanager.nodes.exclude-path="+excluded,
 		// An ApplicationMaster tries for a minute to reach its driver, and must outlast that.
 		"yarn.am.liveness-monitor.expiry-interval-ms=80000", "yarn.node-labels.enabled=true",
+		"yarn.node-labels.fs-store.root-dir=file://"+t.TempDir(),
 		queues+"default.capacity=70", queues+"default.maximum-am-resource-percent=1", queues+"small.capacity=30", queues+"small.maximum-capacity=50",
 		queues+"accessible-node-labels.gpu.capacity=100", queues+"default.accessible-node-labels.gpu.capacity=100",
 		queues+"accessible-node-labels.spot.capacity=100", queues+"default.accessible-node-labels.spot.capacity=100",

@@ -4,6 +4,8 @@ package hosts_test
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,7 +42,10 @@ func racks(c cluster) {
 	job.await("the idle executor is gone", func() bool {
 		return !slices.ContainsFunc(job.status().Executors, func(e executor) bool { return e.State != "ended" })
 	})
-	c.label("", "gpu", "") // or the scheduler would grant the next request there at once
+	// The scheduler would grant the next request on any node with room.
+	must(c.T, os.Remove(filepath.Join(filler.meeting, "go."+node2)))
+	c.bobbin("scale", filler.id(), "worker=4").exits(0)
+	filler.started(4)
 	job.release("next")
 	asksFor(node3, "/rack-b")
 	filler.release("go." + node3)
