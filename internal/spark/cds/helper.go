@@ -44,21 +44,24 @@ func (h Helper) Launch() (options, classPath []string, succeeded func()) {
 // packageOrClass matches the names in a folder that could hold a class.
 var packageOrClass = regexp.MustCompile(`^[^.-]+(\.class)?$`)
 
+func mayHoldClasses(dir string) bool {
+	return slices.ContainsFunc(namesIn(dir), func(name string) bool {
+		return packageOrClass.MatchString(name) && (strings.HasSuffix(name, ".class") || !conf.IsFile(dir+"/"+name))
+	})
+}
+
 // withLaterJars returns Spark's jars and the entries that follow them, in the JVM's order, and the jars alone.
 // It stops at a folder that may hold classes, since none of an archive's may win over those.
 func withLaterJars(sparkJars, later []string) (entries, jars []string) {
 	entries, jars = slices.Clone(sparkJars), slices.Clone(sparkJars)
 	for _, entry := range later {
 		found, folders := []string{entry}, []string(nil)
-		if dir, isGlob := strings.CutSuffix(entry, "*"); isGlob {
-			found = inDirectoryOrder(conf.JarsIn(filepath.Clean(dir)))
+		if strings.HasSuffix(entry, "*") {
+			found = inDirectoryOrder(conf.ExpandClassPath(found))
+		} else if mayHoldClasses(entry) {
+			break
 		} else if !conf.IsFile(entry) {
 			found, folders = nil, found
-			if slices.ContainsFunc(namesIn(entry), func(name string) bool {
-				return packageOrClass.MatchString(name) && (strings.HasSuffix(name, ".class") || !conf.IsFile(filepath.Join(entry, name)))
-			}) {
-				break
-			}
 		}
 		found = slices.DeleteFunc(found, func(jar string) bool { return slices.Contains(jars, jar) })
 		if !filepath.IsAbs(entry) || len(conf.JoinPaths(slices.Concat(entries, found)...)) > maxPrefix*3/4 {

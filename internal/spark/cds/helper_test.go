@@ -1,6 +1,7 @@
 package cds
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,4 +49,18 @@ func TestAHelpersArchiveIsMadeFromItsOwnRun(t *testing.T) {
 	g.Equal("an option of the user's", launch(other), plain)
 	g.Touch("conf/org/Seen.class")
 	g.Equal("a class in front", launch(h), plain)
+}
+
+func TestAnEntryThatClimbsOutOfALinkMeansWhatTheJVMOpens(t *testing.T) {
+	g := sparktest.New(t)
+	_, installed := unmadeArchive(g)
+	g.Touch("parcel/hadoop/README", "parcel/lib/right.jar", "parcel/more/first.jar", "parcel/spark/jars/other.jar", "lib/wrong.jar")
+	g.Must(os.Symlink(g.Path("parcel/hadoop"), g.Path("hadoop")))
+
+	_, jars := withLaterJars(nil, []string{g.Expand("@/hadoop/../lib/*")})
+	g.Equal("the jars after Spark's", jars, "[@/parcel/lib/right.jar]")
+	for _, classPath := range []string{"@/hadoop/../more/*:@/spark/jars/*", "@/hadoop/../spark/jars/*"} {
+		_, _, _, ok := splitClassPath(strings.Split(g.Expand(classPath), ":"), installed.Jars)
+		g.Equal("Spark's jars come first in "+classPath, ok, "false")
+	}
 }

@@ -101,6 +101,9 @@ func findClientArchive(purpose, java string, classPath, options []string, releas
 		return a, false
 	}
 	installed := inspectJVM(filepath.Dir(filepath.Dir(program)))
+	if installed.major < leastJava {
+		return a, false
+	}
 	key := sha256.New()
 	fmt.Fprintln(key, archiveFormat, installed.identity+purpose)
 	for _, jar := range jars {
@@ -112,21 +115,23 @@ func findClientArchive(purpose, java string, classPath, options []string, releas
 	}
 	a.java, a.dir = program, filepath.Join(cache, fmt.Sprintf("%.16x", key.Sum(nil)))
 	a.jars = append([]string{filepath.Join(a.dir, container.BridgeJarName)}, jars...)
-	return a, installed.major >= leastJava && len(conf.JoinPaths(a.jars...)) < maxPrefix
+	return a, len(conf.JoinPaths(a.jars...)) < maxPrefix
 }
 
 // splitClassPath finds Spark's jars on a class path, and spells them out in the JVM's order. It fails if any other jar comes before them.
 func splitClassPath(classPath, sparkJars []string) (folders, jars, rest []string, ok bool) {
 	all := filepath.Join(filepath.Dir(sparkJars[0]), "*")
 	for i, entry := range classPath {
-		dir, isGlob := strings.CutSuffix(entry, "*")
-		switch clean := filepath.Clean(entry); {
+		isGlob := strings.HasSuffix(entry, "*")
+		switch clean, err := conf.AbsolutePath(entry); {
+		case err != nil:
+			return nil, nil, nil, false
 		case clean == all:
 			others := slices.DeleteFunc(inDirectoryOrder(sparkJars), func(jar string) bool { return slices.Contains(jars, jar) })
 			return folders, append(jars, others...), append(rest, classPath[i+1:]...), len(jars)+len(others) == len(sparkJars)
 		case slices.Contains(sparkJars, clean) && !slices.Contains(jars, clean):
 			jars = append(jars, clean)
-		case isGlob && len(conf.JarsIn(filepath.Clean(dir))) == 0:
+		case isGlob && len(conf.ExpandClassPath([]string{entry})) == 0:
 		case isGlob || conf.IsFile(entry) || len(jars) > 0:
 			return nil, nil, nil, false
 		default:
