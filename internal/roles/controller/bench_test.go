@@ -11,33 +11,50 @@ import (
 	"github.com/bobbin/bobbin/jobfile"
 )
 
-// BenchmarkLargeJob starts a gang, and stops it. The loop asks for the deadline and the counts after each step.
+// BenchmarkLargeJob starts a gang, and sees it to each kind of end. Its figure for a worker should hardly depend on their number.
 func BenchmarkLargeJob(b *testing.B) {
-	const workers = 5000
-	for b.Loop() {
-		job := jobfile.Job{Roles: []jobfile.Role{{Name: "w", Count: workers}}}
-		c := New(Config{Job: job.WithDefaults()})
-		step := func(event am.Event) { c.Step(time.Unix(1, 0), event); c.Deadline(); c.Counts() }
-		phase := func(name string, events func(id int) []am.Event) {
-			began := time.Now()
-			for id := 1; id <= workers; id++ {
-				for _, event := range events(id) {
-					step(event)
+	for _, end := range []string{"finish", "stop"} {
+		for _, workers := range []int{1000, 10_000} {
+			b.Run(fmt.Sprint(end, "/workers=", workers), func(b *testing.B) {
+				for b.Loop() {
+					runLargeJob(b, workers, end == "stop")
 				}
-			}
-			b.ReportMetric(time.Since(began).Seconds(), "s/"+name)
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*workers), "µs/worker")
+			})
 		}
-		step(am.TellDriver{Message: handoff.Resume{}})
-		phase("gather", func(id int) []am.Event {
-			return []am.Event{am.TellDriver{Message: handoff.ExecutorStarted{Executor: id, Host: fmt.Sprint("node", id)}}, Hello{id, id}}
-		})
-		phase("start", func(id int) []am.Event { return []am.Event{Started{id}} })
+	}
+}
+
+// runLargeJob asks for the deadline and the counts after each step, as the ApplicationMaster does.
+func runLargeJob(b *testing.B, workers int, stop bool) {
+	job := jobfile.Job{Roles: []jobfile.Role{{Name: "w", Count: workers}}}
+	c := New(Config{Job: job.WithDefaults()})
+	step := func(events ...am.Event) {
+		for _, event := range events {
+			c.Step(time.Unix(1, 0), event)
+			c.Deadline()
+			c.Counts()
+		}
+	}
+	step(am.TellDriver{Message: handoff.Resume{}})
+	for id := range workers {
+		step(am.TellDriver{Message: handoff.ExecutorStarted{Executor: id, Host: fmt.Sprintf("node%05d.rack.example.com", id)}}, Hello{id, id})
+	}
+	for id := range workers {
+		step(Started{id})
+	}
+	code := 0
+	if stop {
+		code = exitcode.Terminated
 		step(am.StopDriver{})
-		phase("stop", func(id int) []am.Event {
-			return []am.Event{Exited{Executor: id, Code: exitcode.Terminated}, Disconnected{id}}
-		})
-		if !c.finished {
-			b.Fatal("the job has not ended")
+	}
+	for id := range workers {
+		if step(Exited{Executor: id, Code: code}); !stop {
+			step(Kept{})
 		}
+		step(Disconnected{id})
+	}
+	if !c.finished {
+		b.Fatal("the job has not ended")
 	}
 }

@@ -36,7 +36,8 @@ type Controller struct {
 	config Config
 	roles  []*role
 	// workers holds those whose containers YARN has not yet reported as ended.
-	workers map[int]*worker
+	workers   map[int]*worker
+	deadlines deadlines
 	// earlyPorts holds the Hellos that have overtaken the news of their containers.
 	earlyPorts map[int]int
 	// history holds the latest workers that have ended, oldest first.
@@ -171,7 +172,7 @@ func (c *Controller) checkSuccess() (allDone bool) {
 	var done, total int
 	for _, r := range c.roles {
 		if !r.Service {
-			done, total = done+r.count((*slot).isDone), total+len(r.slots)
+			done, total = done+r.done, total+len(r.slots)
 		}
 	}
 	switch allDone = done > 0 && done == total; {
@@ -223,12 +224,7 @@ func (c *Controller) shutDown() {
 }
 
 func (c *Controller) anyStopping() bool {
-	for _, w := range c.workers {
-		if w.state == stopping {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.roles, func(r *role) bool { return r.inState[stopping] > 0 })
 }
 
 func (c *Controller) finalExit() (gone am.DriverGone) {
@@ -240,7 +236,7 @@ func (c *Controller) finalExit() (gone am.DriverGone) {
 }
 
 func (c *Controller) sortedWorkers() []*worker {
-	return slices.SortedFunc(maps.Values(c.workers), func(a, b *worker) int { return a.Executor - b.Executor })
+	return slices.SortedFunc(maps.Values(c.workers), byExecutor)
 }
 
 // Deadline returns when the Controller next needs TimePassed, or zero for never.
@@ -249,10 +245,7 @@ func (c *Controller) Deadline() time.Time {
 	if !c.ending {
 		earliest = am.Earliest(earliest, c.gang.giveBackAt, c.gang.retryAt, c.hosts.nextExpiry())
 	}
-	for _, w := range c.workers {
-		earliest = am.Earliest(earliest, w.deadline)
-	}
-	return earliest
+	return am.Earliest(earliest, c.deadlines.next())
 }
 
 func (c *Controller) reached(deadline time.Time) bool { return am.Reached(c.now, deadline) }

@@ -40,8 +40,7 @@ func (c *Controller) gatherGang() {
 	}
 	var total, vacant, connected int
 	for _, r := range c.gangRoles() {
-		total, vacant = total+r.count((*slot).isOpen), vacant+r.count((*slot).isVacant)
-		connected += r.count(func(s *slot) bool { return s.holds(held) })
+		total, vacant, connected = total+r.open(), vacant+len(r.vacant), connected+r.inState[held]
 	}
 	switch {
 	case vacant == 0 || vacant == total:
@@ -85,7 +84,7 @@ func (c *Controller) giveBack(placed, total int) {
 	g.giveBacks++
 	var missing []string
 	for _, r := range c.gangRoles() {
-		if vacant := r.count((*slot).isVacant); vacant > 0 {
+		if vacant := len(r.vacant); vacant > 0 {
 			missing = append(missing, fmt.Sprintf("%d of role %s (%d MB each)", vacant, r.Name, r.MemoryMB))
 		}
 		for _, s := range r.slots {

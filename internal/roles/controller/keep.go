@@ -138,7 +138,7 @@ func (c *Controller) recall(ranks handoff.Ranks, err error) {
 		}
 		r.grow(count)
 		if !r.Service {
-			done, total = done+r.count((*slot).isDone), total+len(r.slots)
+			done, total = done+r.done, total+len(r.slots)
 		}
 	}
 	if done > 0 {

@@ -107,6 +107,31 @@ func (w *world) step(event am.Event) {
 	if next := w.controller.Deadline(); !w.finished && !next.IsZero() && !next.After(w.now) {
 		w.Fatalf("the controller would spin on its deadline")
 	}
+	checkTallies(w.Fatalf, w.controller)
+}
+
+// checkTallies compares what a controller keeps track of with what a visit to each slot and worker finds.
+func checkTallies(failf func(string, ...any), c *Controller) {
+	var earliest time.Time
+	inState := map[*role][ended + 1]int{}
+	for _, w := range c.workers {
+		counts := inState[w.role]
+		counts[w.state]++
+		inState[w.role], earliest = counts, am.Earliest(earliest, w.deadline)
+		if w.state == held && !slices.Contains(w.role.held, w) {
+			failf("%s is held, and would never be started", w.name())
+		}
+	}
+	if next := c.deadlines.next(); !next.Equal(earliest) {
+		failf("the next deadline of a worker is given as %v, but is %v", next, earliest)
+	}
+	for _, r := range c.roles {
+		fresh, counts := *r, inState[r]
+		if fresh.recount(); !slices.Equal(r.vacant, fresh.vacant) || r.done != fresh.done || r.addressBytes != fresh.addressBytes ||
+			!slices.Equal(r.inState[:ended], counts[:ended]) {
+			failf("%s has the tally %+v, but a count gives %+v and the states %v", r.Name, r.tally, fresh.tally, counts)
+		}
+	}
 }
 
 func (w *world) hear(message handoff.Message) {

@@ -20,6 +20,7 @@ type role struct {
 	id int
 	// slots has one for each of the total, by rising rank.
 	slots []*slot
+	tally
 	// finished holds the ranks that stay done even if they are scaled away and back. A driver may use a rank anew, so its job has none.
 	finished map[int]bool
 	// asked is the total of containers that the attempt was last told.
@@ -30,36 +31,6 @@ type role struct {
 	begun, passable bool
 	// tooManyPeers says that the user has been told so.
 	tooManyPeers bool
-}
-
-// slot is a rank. One worker after the other holds it, until one succeeds.
-type slot struct {
-	rank   int
-	worker *worker // nil while it is vacant or done
-	done   bool
-	// starts counts the workers that were told to start in it.
-	starts int
-	// unwanted says that the driver has killed its worker, and no other has started since.
-	unwanted bool
-	// address is that of its worker, or of the one that succeeded.
-	address string
-}
-
-func (s *slot) isDone() bool     { return s.done }
-func (s *slot) isOpen() bool     { return !s.done }
-func (s *slot) isVacant() bool   { return !s.done && s.worker == nil }
-func (s *slot) hasStarted() bool { return s.done || s.holds(running) }
-func (s *slot) holds(state state) bool {
-	return s.worker != nil && s.worker.state == state
-}
-
-func (r *role) count(match func(*slot) bool) (n int) {
-	for _, s := range r.slots {
-		if match(s) {
-			n++
-		}
-	}
-	return n
 }
 
 // grow adds the lowest ranks that are free.
@@ -74,12 +45,15 @@ func (r *role) grow(total int) {
 		}
 	}
 	r.slots = append(r.slots, old...)
+	r.recount()
 }
 
 // resize drops the highest ranks. A driver's choice goes before that: the workers that it has killed or let finish.
 func (c *Controller) resize(r *role, total int) {
-	if total >= len(r.slots) {
+	if total > len(r.slots) {
 		r.grow(total)
+	}
+	if total == len(r.slots) {
 		return
 	}
 	chosen := func(s *slot) int {
@@ -95,7 +69,8 @@ func (c *Controller) resize(r *role, total int) {
 		}
 	}
 	r.slots = r.slots[:total]
-	slices.SortFunc(r.slots, func(a, b *slot) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortFunc(r.slots, byRank)
+	r.recount()
 }
 
 func (c *Controller) roleNamed(name string) *role {
@@ -147,7 +122,7 @@ func (c *Controller) sendTotals() {
 	gangWaits := c.gang.resting() || c.gangYields()
 	changed := !slices.Equal(want.ExcludedHosts, c.excluded)
 	for _, r := range c.roles {
-		total := r.count((*slot).isOpen)
+		total := r.open()
 		if (r.OutsideGang && !c.mayStart(r)) || (!r.OutsideGang && gangWaits) {
 			total = 0
 		}

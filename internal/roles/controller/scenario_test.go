@@ -181,7 +181,9 @@ func (s *scenario) wait(text string) {
 
 func (s *scenario) step(event am.Event) {
 	keptAtOnce := false
-	for _, action := range s.controller.Step(s.now, event) {
+	actions := s.controller.Step(s.now, event)
+	checkTallies(s.Fatalf, s.controller)
+	for _, action := range actions {
 		var line string
 		switch action := action.(type) {
 		case am.DriverSaid:

@@ -28,7 +28,7 @@ func (c *Controller) startWorkers() {
 			if r.OutsideGang || c.gang.formed {
 				c.startRole(r)
 			}
-			if !r.passable && r.count((*slot).hasStarted) == len(r.slots) {
+			if !r.passable && r.started() == len(r.slots) {
 				r.begun, r.passable, again = len(r.slots) > 0, true, true
 			}
 		}
@@ -37,10 +37,7 @@ func (c *Controller) startWorkers() {
 
 func (c *Controller) startRole(r *role) {
 	var shared []string
-	for _, s := range r.slots {
-		if !s.holds(held) {
-			continue
-		}
+	for _, s := range r.takeHeld() {
 		if shared == nil {
 			shared = c.sharedEnv(r)
 		}
@@ -48,7 +45,8 @@ func (c *Controller) startRole(r *role) {
 		c.do(Start{Executor: w.Executor, Role: r.id, Name: w.name(), Rank: s.rank, Env: slices.Concat(shared, []string{
 			handoff.EnvHost + "=" + w.Host, "BOBBIN_RANK=" + strconv.Itoa(s.rank), "BOBBIN_PORT=" + strconv.Itoa(w.Port), "BOBBIN_RESTARTS=" + strconv.Itoa(s.starts),
 		})})
-		w.state, w.ordered = starting, true
+		w.become(starting)
+		w.ordered = true
 		s.starts, s.unwanted = s.starts+1, false
 	}
 }
@@ -65,7 +63,7 @@ func (c *Controller) sharedEnv(r *role) []string {
 		if other != r {
 			name = jobfile.PeersVariable(other.Name)
 		}
-		if peers := other.peers(); len(peers) <= maxPeersBytes {
+		if peers, fit := other.peers(); fit {
 			env = append(env, name+"="+peers)
 		} else if !other.tooManyPeers {
 			other.tooManyPeers = true
@@ -76,15 +74,19 @@ func (c *Controller) sharedEnv(r *role) []string {
 }
 
 // peers lists addresses by rank. A rank that has no worker at the moment is left empty.
-func (r *role) peers() string {
+func (r *role) peers() (list string, fit bool) {
 	if len(r.slots) == 0 {
-		return ""
+		return "", true
 	}
-	addresses := make([]string, r.slots[len(r.slots)-1].rank+1)
+	commas := r.slots[len(r.slots)-1].rank
+	if r.addressBytes+commas > maxPeersBytes {
+		return "", false
+	}
+	addresses := make([]string, commas+1)
 	for _, s := range r.slots {
 		addresses[s.rank] = s.address
 	}
-	return strings.Join(addresses, ",")
+	return strings.Join(addresses, ","), true
 }
 
 func address(host string, port int) string {

@@ -59,7 +59,7 @@ func (c *Controller) Counts() Counts {
 		if !c.ending {
 			counts.Wanted += len(r.slots)
 		}
-		counts.Running += r.count((*slot).hasStarted)
+		counts.Running += r.started()
 		counts.Restarts += r.failures
 	}
 	return counts
@@ -81,7 +81,7 @@ func (c *Controller) Status() Status {
 	for _, r := range c.roles {
 		role := RoleStatus{Role: r.Role, Wanted: len(r.slots), RestartsUsed: r.failures}
 		if !c.gang.formed && !r.OutsideGang {
-			role.InGang = r.count((*slot).isOpen)
+			role.InGang = r.open()
 		}
 		status.Roles = append(status.Roles, role)
 	}

@@ -1,13 +1,9 @@
 package controller
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/bobbin/bobbin/internal/hadoop/nodereport"
 	"github.com/bobbin/bobbin/internal/link/handoff"
 	"github.com/bobbin/bobbin/internal/process/exitcode"
 	"github.com/bobbin/bobbin/yarn"
@@ -57,17 +53,19 @@ type worker struct {
 	role *role
 	slot *slot // nil once it has left it
 
-	state state
+	state state // set by become
 	// ordered and announced say that it was told to start, and that the driver has heard of that start.
 	ordered, announced bool
 	exit               *Exited
 	// lingers says that its agent waits for its rank to be kept.
 	lingers bool
-	// deadline is when its container is given back, whatever has been heard by then.
+	// deadline is when its container is given back, whatever has been heard by then. It is set through deadlines.
 	deadline time.Time
 }
 
 func (w *worker) name() string { return fmt.Sprintf("%s %d", w.role.Name, w.Rank) }
+
+func byExecutor(a, b *worker) int { return a.Executor - b.Executor }
 
 // WholeEnding is for the job's owner and its driver.
 func (w *Worker) WholeEnding() handoff.ExecutorEnded {
@@ -78,26 +76,16 @@ func (w *Worker) WholeEnding() handoff.ExecutorEnded {
 	return ending
 }
 
-func (w *worker) leaveSlot() {
-	if s := w.slot; s != nil {
-		if w.slot, s.worker = nil, nil; !s.done {
-			s.address = ""
-		}
-	}
-}
-
 func (c *Controller) onLaunched(started handoff.ExecutorStarted) {
 	r := c.roles[started.Profile]
 	port, saidHello := c.earlyPorts[started.Executor]
 	delete(c.earlyPorts, started.Executor)
-	i := slices.IndexFunc(r.slots, (*slot).isVacant)
-	if i < 0 || c.ending || r.asked == 0 {
+	if len(r.vacant) == 0 || c.ending || r.asked == 0 {
 		c.release(started.Executor) // the total fell while it was on its way
 		return
 	}
-	started.Rank = r.slots[i].rank
-	w := &worker{Worker: Worker{ExecutorStarted: started}, role: r, slot: r.slots[i]}
-	c.workers[w.Executor], w.slot.worker = w, w
+	w := r.place(started)
+	c.workers[w.Executor] = w
 	if saidHello {
 		c.onHello(Hello{w.Executor, port})
 	}
@@ -109,13 +97,14 @@ func (c *Controller) onHello(hello Hello) {
 	case w == nil:
 		c.earlyPorts[hello.Executor] = hello.Port
 	case w.state == launched:
-		w.state, w.Port, w.slot.address = held, hello.Port, address(w.Host, hello.Port)
+		w.hold(hello.Port)
 	}
 }
 
 func (c *Controller) onStarted(executor int) {
 	if w := c.workers[executor]; w != nil && w.state == starting {
-		w.state, w.announced, w.Started = running, true, c.now
+		w.become(running)
+		w.announced, w.Started = true, c.now
 		c.request(handoff.ExecutorJoined{Executor: executor})
 		c.tell(w.ExecutorStarted)
 	}
@@ -129,7 +118,7 @@ func (c *Controller) onExited(exit Exited) {
 		w.exit = &exit
 		c.stopped(w)
 	case exit.Code == 0 && !exit.Interrupted:
-		w.deadline = c.now.Add(completionWait)
+		c.deadlines.set(w, c.now.Add(completionWait))
 		c.succeed(w)
 		// The attempt must know of the lower total before the container ends, or it would ask for another.
 		if !c.ending {
@@ -150,7 +139,7 @@ func (c *Controller) onExited(exit Exited) {
 }
 
 func (c *Controller) succeed(w *worker) {
-	w.slot.done = true
+	w.finishSlot()
 	if !c.hasDriver() && !w.role.Service {
 		w.role.finished[w.Rank] = true
 	}
@@ -172,7 +161,8 @@ func (c *Controller) onDisconnected(executor int) {
 }
 
 func (c *Controller) lose(w *worker) {
-	w.state, w.deadline = lost, c.now.Add(completionWait)
+	w.become(lost)
+	c.deadlines.set(w, c.now.Add(completionWait))
 	c.request(handoff.WhyLost{Executor: w.Executor}) // which hastens the heartbeat
 }
 
@@ -181,7 +171,8 @@ func (c *Controller) stopWorker(w *worker) {
 	switch w.state {
 	case starting, running:
 		w.leaveSlot()
-		w.state, w.deadline = stopping, c.now.Add(StopGrace+completionWait)
+		w.become(stopping)
+		c.deadlines.set(w, c.now.Add(StopGrace+completionWait))
 		c.do(Stop{w.Executor})
 	case launched, held, lost:
 		c.stopped(w)
@@ -194,7 +185,7 @@ func (c *Controller) stopped(w *worker) {
 		ending.ExitStatus = w.exit.Code
 	}
 	c.record(w, ending)
-	if w.deadline = (time.Time{}); !c.over { // the application's end gives back all at once
+	if c.deadlines.cancel(w); !c.over { // the application's end gives back all at once
 		c.release(w.Executor)
 	}
 }
@@ -203,14 +194,8 @@ func (c *Controller) release(executor int) { c.releases = append(c.releases, exe
 
 // expire gives back the containers of which nothing has been heard in time.
 func (c *Controller) expire() {
-	if !c.reached(c.Deadline()) {
-		return
-	}
-	for _, w := range c.sortedWorkers() {
-		if !c.reached(w.deadline) {
-			continue
-		}
-		if w.deadline = (time.Time{}); w.state == stopping {
+	for _, w := range c.deadlines.takeReached(c.now) {
+		if w.state == stopping {
 			c.stopped(w)
 			continue
 		}
@@ -224,12 +209,15 @@ func (c *Controller) expire() {
 
 func (c *Controller) onContainerEnded(report handoff.ExecutorEnded) {
 	w := c.workers[report.Executor]
-	delete(c.workers, report.Executor)
-	switch {
-	case w == nil:
+	if w == nil {
 		if !report.Requested && !takenAway(report.ExitStatus) {
 			c.launchFailure(report.Reason)
 		}
+		return
+	}
+	delete(c.workers, report.Executor)
+	c.deadlines.cancel(w)
+	switch {
 	case w.state == stopping:
 		c.stopped(w)
 	case w.state == ended:
@@ -241,107 +229,11 @@ func (c *Controller) onContainerEnded(report handoff.ExecutorEnded) {
 	}
 }
 
-// takenAway is true of the statuses by which the cluster, and not the worker, is the cause of an end.
-func takenAway(status int) bool {
-	return slices.Contains([]int{
-		yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted,
-		yarn.ExitKilledByAM, yarn.ExitKilledByRM, yarn.ExitApplicationEnded, yarn.ExitKilledByScheduler,
-	}, status)
-}
-
-// judge takes an end that nobody asked for.
-func (c *Controller) judge(w *worker, report handoff.ExecutorEnded) {
-	public := report
-	public.Reason = nodereport.Strip(report.Reason)
-	ending := w.explain(public)
-	switch {
-	case !ending.CausedByApp:
-	case w.exit != nil && w.exit.LastLines != "":
-		w.LastLines = "Its last lines:\n" + w.exit.LastLines
-	case !w.ordered: // later, YARN is given nothing to quote
-		w.LastLines = quotesIn(report.Reason)
-	}
-	c.record(w, ending)
-	r := w.role
-	switch headline, _, _ := strings.Cut(ending.Reason, "\n"); {
-	case c.ending || c.over:
-	case !w.ordered:
-		if ending.CausedByApp {
-			c.avoid(w.Host, report.Reason)
-			c.launchFailure(report.Reason)
-		}
-	case !ending.CausedByApp:
-		c.notef("%s It is replaced, which does not count as a restart.", headline)
-	case r.failures < r.Restarts:
-		r.failures++
-		c.notef("%s It is replaced: restart %d of %d.", headline, r.failures, r.Restarts)
-	default:
-		cause := ending.Reason
-		if r.Restarts > 0 {
-			cause = fmt.Sprintf("%s The role's restarts (%d) are used up.%s", headline, r.Restarts, cause[len(headline):])
-		}
-		c.evidence = w.LastLines
-		c.end(handoff.Outcome{ExitCode: exitCode(ending.ExitStatus), Cause: cause})
-	}
-}
-
-// explain weighs the agent's report on an end against YARN's.
-func (w *worker) explain(report handoff.ExecutorEnded) handoff.ExecutorEnded {
-	ending := handoff.ExecutorEnded{ExitStatus: report.ExitStatus, CausedByApp: true}
-	who := fmt.Sprintf("%s on %s", w.name(), w.Host)
-	switch {
-	case w.exit != nil && !w.exit.Interrupted && !overMemory(report.ExitStatus):
-		ending.ExitStatus, ending.Reason = w.exit.Code, fmt.Sprintf("%s %s.", who, w.exit.How)
-		if w.exit.Code == exitcode.Killed {
-			ending.Reason += fmt.Sprintf("\nIf nobody killed it, the kernel did for want of memory: give it more than %d MB.", w.role.MemoryMB)
-		}
-	case takenAway(report.ExitStatus):
-		ending.CausedByApp, ending.Reason = false, fmt.Sprintf("%s was lost. %s", who, report.Reason)
-	case report.ExitStatus == exitcode.Orphaned:
-		ending.CausedByApp, ending.Reason = false, who+" lost its connection to the ApplicationMaster."
-	default:
-		ending.Reason = fmt.Sprintf("%s has failed. %s", who, report.Reason)
-	}
-	return ending
-}
-
-// quotesIn returns YARN's report on a container if that quotes its stderr, or else "".
-func quotesIn(reason string) string {
-	if nodereport.Strip(reason) == reason {
-		return ""
-	}
-	return nodereport.Condense(reason)
-}
-
-func overMemory(status int) bool {
-	return status == yarn.ExitOverPhysicalMemory || status == yarn.ExitOverVirtualMemory
-}
-
-// exitCode turns a failed worker's status into one that a process can have.
-func exitCode(status int) int {
-	if overMemory(status) {
-		return exitcode.Killed
-	}
-	return cmp.Or(max(status, 0), 1)
-}
-
-// launchFailure takes a container that failed before its command was due. It costs no restart, since one bad node can cause it.
-func (c *Controller) launchFailure(reason string) {
-	limit := 2
-	for _, r := range c.roles {
-		limit += r.asked
-	}
-	if c.launchFailures++; c.launchFailures >= limit && !c.ending && !c.over {
-		c.evidence = quotesIn(reason)
-		c.end(handoff.Outcome{ExitCode: exitcode.ExecutorFailures, Cause: fmt.Sprintf(
-			"%d containers in a row failed before their command could start. The last: %s", c.launchFailures, nodereport.Strip(reason))})
-	}
-}
-
 func (c *Controller) record(w *worker, ending handoff.ExecutorEnded) {
 	w.leaveSlot()
 	ending.Executor = w.Executor
-	w.state, w.Ending, w.Ended = ended, ending, c.now
+	w.become(ended)
+	w.Ending, w.Ended = ending, c.now
 	c.history = append(c.history[max(0, len(c.history)+1-remembered):], w)
 	if w.announced {
 		c.tell(w.WholeEnding())
