@@ -56,11 +56,12 @@ func withLaterJars(sparkJars, later []string) (entries, jars []string) {
 	entries, jars = slices.Clone(sparkJars), slices.Clone(sparkJars)
 	for _, entry := range later {
 		found, folders := []string{entry}, []string(nil)
-		if strings.HasSuffix(entry, "*") {
+		switch {
+		case strings.HasSuffix(entry, "*"):
 			found = inDirectoryOrder(conf.ExpandClassPath(found))
-		} else if mayHoldClasses(entry) {
-			break
-		} else if !conf.IsFile(entry) {
+		case mayHoldClasses(entry):
+			return entries, jars
+		case !conf.IsFile(entry):
 			found, folders = nil, found
 		}
 		found = slices.DeleteFunc(found, func(jar string) bool { return slices.Contains(jars, jar) })
