@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/bobbin/bobbin/internal/mockyarn"
+	"github.com/bobbin/bobbin/test/support/vendorsite"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -73,8 +74,8 @@ func (b *bench) layOutFiles() []string {
 		"conf/log4j2.properties":   "rootLogger.level = error\n",
 		"conf/metrics.properties":  "# none\n",
 		"conf/notes.txt":           "is not shipped",
-		"conf/hive-site.xml":       siteXML("test.overridden", "from Hive"),
-		"conf/mapred-site.xml":     siteXML("mapreduce.application.classpath", mapReduceJars),
+		"conf/hive-site.xml":       vendorsite.SiteXML("test.overridden", "from Hive"),
+		"conf/mapred-site.xml":     vendorsite.SiteXML("mapreduce.application.classpath", vendorsite.MapReduceJars),
 		"conf/hdfs-site.xml":       "<configuration><property><name>test.beside.spark</name><value>yes</value></property></configuration>",
 
 		"job.conf":   strings.ReplaceAll(defaults, "spark.test.onlyInDefaults", "spark.test.onlyInFile") + "spark.test.source file\nspark.driver.memory 2g\n",

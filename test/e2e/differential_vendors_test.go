@@ -14,6 +14,7 @@ import (
 
 	"github.com/bobbin/bobbin/internal/hadoop/wire"
 	"github.com/bobbin/bobbin/test/support/testenv"
+	"github.com/bobbin/bobbin/test/support/vendorsite"
 	"github.com/bobbin/bobbin/test/support/yarntest"
 )
 
@@ -22,16 +23,16 @@ func TestVendorsSubmissionsMatchStock(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	homes := testenv.SparkHomes(t)
-	for _, v := range vendors {
-		t.Run(v.name, func(t *testing.T) {
+	for _, v := range vendorsite.All {
+		t.Run(v.Name, func(t *testing.T) {
 			shared, err := startMock()
 			must(t, err)
 			t.Parallel()
 			s := newSite(t, filepath.Dir(shared.ConfDir()), homes[len(homes)-1])
-			b := newBench(s, "HADOOP_COMMON_HOME="+hadoopOnNodes(s.dir), "LD_LIBRARY_PATH=/opt/node/lib")
-			b.install(v, surroundings{
-				dir: b.dir, siteDir: b.yarn.ConfDir(), data: b.places.Replace("@hdfs"), metastore: "thrift://never-asked.invalid:9083",
-				defaults: b.places.Replace(comparedDefaults + "spark.test.dir @dir\n"),
+			b := newBench(s, "HADOOP_COMMON_HOME="+vendorsite.HadoopOnNodes(s.dir), "LD_LIBRARY_PATH=/opt/node/lib")
+			b.install(v, vendorsite.Surroundings{
+				Dir: b.dir, SiteDir: b.yarn.ConfDir(), Data: b.places.Replace("@hdfs"), Metastore: "thrift://never-asked.invalid:9083",
+				Defaults: b.places.Replace(comparedDefaults + "spark.test.dir @dir\n"),
 			})
 
 			cases := []comparison{
@@ -40,7 +41,7 @@ func TestVendorsSubmissionsMatchStock(t *testing.T) {
 			}
 			for i, ofStock := range b.submitWithStock(cases) {
 				c := cases[i]
-				if v.withoutHadoop {
+				if v.WithoutHadoop {
 					c.differs, c.row = facts{"setting spark.yarn.populateHadoopClasspath": "true"}, "A Spark that was built without Hadoop"
 				}
 				b.compare(c, ofStock, b.submitWithBobbin(c))
@@ -48,7 +49,7 @@ func TestVendorsSubmissionsMatchStock(t *testing.T) {
 
 			c := comparison{line: "--executor-memory 4g --executor-cores 2 --jars libs/a.jar --files a.txt --archives pkg.zip#p " +
 				"--conf 'spark.executorEnv.X=$HOME {{PWD}} $(echo a  b)' --conf 'spark.executor.extraJavaOptions=-Did={{EXECUTOR_ID}} -Dlog=<LOG_DIR>'"}
-			if strings.Contains(v.defaults, "unmanagedAM") {
+			if strings.Contains(v.Defaults, "unmanagedAM") {
 				c.differs = facts{"env SPARK_USER": "", "env SPARK_PREFER_IPV6": "false", "env SPARK_YARN_STAGING_DIR": "@dir/staging"}
 				c.also, c.row = "submission cores", "The variables of an unmanaged AM's executors" // YARN ignores the size of such an AM
 			}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bobbin/bobbin/test/support/testenv"
+	"github.com/bobbin/bobbin/test/support/vendorsite"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -25,7 +26,7 @@ func TestJobsOnVendorsSites(t *testing.T) {
 func onVendorsSites(t *testing.T, languages func(turn int) []string) {
 	t.Parallel()
 	dir, homes := t.TempDir(), testenv.SparkHomes(t)
-	cluster := string(startDaemons(t, "shuffle", 1, "yarn.nodemanager.admin-env=MALLOC_ARENA_MAX=4,HADOOP_COMMON_HOME="+hadoopOnNodes(dir)))
+	cluster := string(startDaemons(t, "shuffle", 1, "yarn.nodemanager.admin-env=MALLOC_ARENA_MAX=4,HADOOP_COMMON_HOME="+vendorsite.HadoopOnNodes(dir)))
 	shared := newSite(t, cluster, homes[len(homes)-1])
 	jars, classes := filepath.Join(shared.spark, "jars", "*"), filepath.Join(shared.dir, "classes")
 	shared.start("javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-proc:none", "-d", classes, "-cp", jars,
@@ -39,13 +40,13 @@ func onVendorsSites(t *testing.T, languages func(turn int) []string) {
 	host, err := exec.Command("hostname", "-f").Output()
 	must(t, err)
 
-	for i, v := range vendors {
-		t.Run(v.name, func(t *testing.T) {
+	for i, v := range vendorsite.All {
+		t.Run(v.Name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, cluster, shared.spark)
-			s.install(v, surroundings{
-				dir: dir, siteDir: filepath.Join(cluster, "conf"), data: warehouse.String(), metastore: address,
-				defaults: s.mustRead(filepath.Join(s.dir, "conf/spark-defaults.conf")),
+			s.install(v, vendorsite.Surroundings{
+				Dir: dir, SiteDir: filepath.Join(cluster, "conf"), Data: warehouse.String(), Metastore: address,
+				Defaults: s.mustRead(filepath.Join(s.dir, "conf/spark-defaults.conf")),
 			})
 			bin := filepath.Join(s.spark, "bin")
 			if !*stock {
@@ -57,7 +58,7 @@ func onVendorsSites(t *testing.T, languages func(turn int) []string) {
 						own := *s
 						own.T = t
 						table := fmt.Sprintf("mill.%s_%d_%d", language, i, j)
-						v.check(own.tableJob(bin, jar, language, mode, table), mode, strings.TrimSpace(string(host)))
+						checkTableJob(v, own.tableJob(bin, jar, language, mode, table), mode, strings.TrimSpace(string(host)))
 					})
 				}
 			}
@@ -87,13 +88,13 @@ func (s *site) tableJob(bin, jar, language, mode, table string) *command {
 	return start("spark-submit", "--class", "Tables", jar)
 }
 
-// check waits for a tableJob, whose node is host.
-func (v vendor) check(job *command, mode, host string) {
+// checkTableJob waits for a tableJob, whose node is host.
+func checkTableJob(v vendorsite.Vendor, job *command, mode, host string) {
 	job.exits(0).finds("sum", "4950")
-	if got := strings.Contains(job.finding("executor-CLASSPATH"), mapReduceJars); got != v.withoutHadoop {
+	if got := strings.Contains(job.finding("executor-CLASSPATH"), vendorsite.MapReduceJars); got != v.WithoutHadoop {
 		job.Errorf("in %s mode the executor has Hadoop's class path: %v", mode, got)
 	}
-	if strings.Contains(v.defaults, "SPARK_PUBLIC_DNS") {
+	if strings.Contains(v.Defaults, "SPARK_PUBLIC_DNS") {
 		job.finds("executor-SPARK_PUBLIC_DNS", host)
 		if mode == "cluster" {
 			job.finds("driver-SPARK_PUBLIC_DNS", host)
