@@ -66,7 +66,7 @@ func useEveryNode(ctx context.Context, o options) (string, error) {
 		return "", err
 	}
 	defer l.close(ctx)
-	if err := l.train(ctx, false); err != nil {
+	if err := l.train(ctx, bobbinCluster); err != nil {
 		return "", err
 	}
 	// Two executors of this size do not fit on one node.

@@ -42,9 +42,6 @@ func (l *lab) echoFile() string { return filepath.Join(l.scratch, "echo.yaml") }
 
 // warmUpEchoes runs each once, which leaves Bobbin its cache and Skein its certificate.
 func (l *lab) warmUpEchoes(ctx context.Context, contenders []*contender) error {
-	if !slices.Contains(contenders, bobbinEcho) {
-		return nil
-	}
 	job := fmt.Appendf(nil, "staging_dir: %s\nroles:\n  echo: {count: 2, command: [echo, hello]}\n", &l.warm.staging)
 	if err := cmp.Or(os.WriteFile(l.echoFile(), job, 0o644), l.installPeers(ctx, contenders)); err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 	"github.com/bobbin/bobbin/internal/store/staging"
 	"github.com/bobbin/bobbin/rmclient"
 	"github.com/bobbin/bobbin/test/support/s3server"
+	"github.com/bobbin/bobbin/test/support/vendorsite"
 	"github.com/bobbin/bobbin/yarn"
 )
 
@@ -30,18 +31,22 @@ type lab struct {
 	// ownCluster says that the cluster ends with the lab.
 	ownCluster bool
 	// tag names the lab's applications and folders, and scratch and remote are those folders.
-	tag, scratch string
-	remote       url.URL
-	jobs         string
+	tag, scratch   string
+	remote         url.URL
+	checkout, jobs string
 
-	rm       *rmclient.Client
-	systems  *filesystem.Set
-	hdfs     filesystem.FS
-	userName string
-	warm     user
-	users    int
-	peers    peers
-	s3       *s3server.Server
+	rm                *rmclient.Client
+	systems           *filesystem.Set
+	hdfs              filesystem.FS
+	userName          string
+	warm, warmEarlier user
+	users             int
+	peers             peers
+	s3                *s3server.Server
+	expert            expertsOptions
+	// vendorHomes has the SPARK_HOME of each vendor's site.
+	vendorHomes   map[string]string
+	firstTraining time.Duration
 }
 
 // A user has caches of its own, here and in HDFS. Nodes know files by path, so they have none of a new user's.
@@ -51,14 +56,16 @@ type user struct {
 }
 
 func openLab(ctx context.Context, o options, nodes int) (l *lab, err error) {
-	l = &lab{options: o, ownCluster: o.cluster == ""}
+	l = &lab{options: o, checkout: ".", ownCluster: o.cluster == ""}
 	if l.scratch, err = os.MkdirTemp("", "bobbin-bench-"); err != nil {
 		return nil, err
 	}
 	l.tag, l.jobs = filepath.Base(l.scratch), filepath.Join(l.scratch, "jobs.jar")
 	if l.ownCluster {
 		l.cluster = "build/_cluster.bench"
-		err = l.deploy(ctx, "up", "CLUSTER_NODES="+strconv.Itoa(nodes), "CLUSTER_WITH=")
+		// Vendors' sites need the shuffle service and that variable. Other jobs use neither.
+		err = l.deploy(ctx, []string{"CLUSTER_NODES=" + strconv.Itoa(nodes), "CLUSTER_WITH=shuffle"},
+			"up", "yarn.nodemanager.admin-env=MALLOC_ARENA_MAX=4,HADOOP_COMMON_HOME="+vendorsite.HadoopOnNodes(l.scratch))
 	}
 	for _, step := range []func(context.Context) error{l.connect, l.buildJobs} {
 		if err == nil {
@@ -69,18 +76,18 @@ func openLab(ctx context.Context, o options, nodes int) (l *lab, err error) {
 		l.close(ctx)
 		return nil, err
 	}
-	l.warm = l.newUser()
+	l.warm, l.warmEarlier = l.newUser(), l.newUser()
 	return l, nil
 }
 
-func (l *lab) deploy(ctx context.Context, verb string, env ...string) error {
-	cmd := exec.CommandContext(ctx, "deploy/cluster", verb)
+func (l *lab) deploy(ctx context.Context, env []string, arguments ...string) error {
+	cmd := exec.CommandContext(ctx, "deploy/cluster", arguments...)
 	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), env, []string{"CLUSTER_DIR=" + l.cluster}), os.Stderr
 	return cmd.Run()
 }
 
 func (l *lab) connect(ctx context.Context) (err error) {
-	for _, path := range []*string{&l.cluster, &l.bobbin, &l.spark} {
+	for _, path := range []*string{&l.checkout, &l.cluster, &l.bobbin, &l.spark} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
 		}
@@ -106,18 +113,11 @@ func (l *lab) connect(ctx context.Context) (err error) {
 
 func (l *lab) buildJobs(ctx context.Context) error {
 	classes := filepath.Join(l.scratch, "classes")
-	if err := jdk(ctx, "javac", "-proc:none", "-nowarn", "-cp", filepath.Join(l.spark, "jars", "*"), "-d", classes,
+	if err := jdk(ctx, "javac", "-proc:none", "-nowarn", "-cp", l.sparkJars(), "-d", classes,
 		"bench/jobs/Pi.java", "bench/jobs/Heavy.java", "bench/jobs/Mixed.java"); err != nil {
 		return err
 	}
 	return jdk(ctx, "jar", "cf", l.jobs, "-C", classes, ".")
-}
-
-func jdk(ctx context.Context, tool string, arguments ...string) error {
-	if output, err := exec.CommandContext(ctx, filepath.Join(os.Getenv("JAVA_HOME"), "bin", tool), arguments...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", tool, err, output)
-	}
-	return nil
 }
 
 func (l *lab) close(ctx context.Context) {
@@ -133,7 +133,7 @@ func (l *lab) close(ctx context.Context) {
 		l.s3.Stop()
 	}
 	if l.ownCluster {
-		err = cmp.Or(err, l.deploy(ctx, "down"))
+		err = cmp.Or(err, l.deploy(ctx, nil, "down"))
 	}
 	if err := cmp.Or(err, os.RemoveAll(l.scratch)); err != nil {
 		log.Printf("clearing up: %v", err)
@@ -175,7 +175,7 @@ func (l *lab) uploadSparkArchive(ctx context.Context) error {
 }
 
 // serveS3 puts the jobs' jar into a store.
-func (l *lab) serveS3() (err error) {
+func (l *lab) serveS3(context.Context) (err error) {
 	bucket := filepath.Join(l.scratch, "store", "bucket")
 	if err = cmp.Or(os.MkdirAll(bucket, 0o700), os.Link(l.jobs, filepath.Join(bucket, "jobs.jar"))); err == nil {
 		l.s3, err = s3server.Start(".", filepath.Dir(bucket))
@@ -183,19 +183,11 @@ func (l *lab) serveS3() (err error) {
 	return err
 }
 
-// command leaves out whatever could name a cluster or settings of the developer's.
-func (l *lab) command(ctx context.Context, c *contender, who user, extra ...string) *exec.Cmd {
-	arguments := l.arguments(c, who, extra...)
-	cmd := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
-	cmd.Dir, cmd.Env = l.scratch, []string{
-		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + os.Getenv("JAVA_HOME"), "HOME=" + l.scratch, "XDG_CACHE_HOME=" + who.cache,
-		"LANG=C.UTF-8", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_HOME=" + l.spark, "SPARK_CONF_DIR=" + filepath.Join(l.scratch, "conf"),
-		"HADOOP_CONF_DIR=" + filepath.Join(l.cluster, "conf"),
+func (l *lab) s3Settings() (flags []string) {
+	for _, setting := range s3server.Settings(l.s3.URL) {
+		flags = append(flags, "--conf", setting)
 	}
-	if c.onS3 {
-		cmd.Env = append(cmd.Env, l.s3.Env...)
-	}
-	return cmd
+	return flags
 }
 
 // alive returns the lab's applications that have not ended. A training is known by its staging folder.
@@ -220,16 +212,21 @@ func (l *lab) killAll(ctx context.Context) error {
 	})
 }
 
-// lastLogs returns the log folders of the containers of the lab's latest job.
-func (l *lab) lastLogs(ctx context.Context) []string {
+// lastJob returns the lab's latest application that is no training.
+func (l *lab) lastJob(ctx context.Context) yarn.Report {
 	reports, _ := l.rm.List(ctx, rmclient.Filter{})
 	for _, report := range slices.Backward(reports) {
 		if report.Name == l.tag {
-			folders, _ := filepath.Glob(filepath.Join(l.cluster, "nm*", "logs", report.ID.String(), "container_*"))
-			return folders
+			return report
 		}
 	}
-	return nil
+	return yarn.Report{}
+}
+
+// lastLogs returns the log folders of that job's containers.
+func (l *lab) lastLogs(ctx context.Context) []string {
+	folders, _ := filepath.Glob(filepath.Join(l.cluster, "nm*", "logs", l.lastJob(ctx).ID.String(), "container_*"))
+	return folders
 }
 
 // driverOutput is that of the latest job in cluster mode.

@@ -20,6 +20,7 @@ type options struct {
 	rows                   []string
 	rounds                 int
 	spark, bobbin, cluster string
+	earlier                string
 	sqlRows                int64
 	submits                int
 }
@@ -53,8 +54,9 @@ func parseFlags() (o options, err error) {
 	flag.IntVar(&o.rounds, "rounds", 3, "how often each contender runs")
 	flag.StringVar(&o.spark, "spark", os.Getenv("SPARK_HOME"), "Spark's folder")
 	flag.StringVar(&o.bobbin, "bobbin", "bin/bobbin", "the program to measure")
+	flag.StringVar(&o.earlier, "earlier", "15b6a60", "the commit that the earlier row compares with")
 	flag.StringVar(&o.cluster, "cluster", "", "the folder of a running deploy/cluster, in place of a new one")
-	flag.Int64Var(&o.sqlRows, "sql-rows", 400_000_000, "the size of the sql row's query")
+	flag.Int64Var(&o.sqlRows, "sql-rows", 400_000_000, "the size of the sql row's query; the long row's is four times that")
 	flag.IntVar(&o.submits, "submits", 100, "the submits of the concurrent row")
 	flag.Parse()
 	o.rows = strings.Split(*chosen, ",")
@@ -75,11 +77,14 @@ func parseFlags() (o options, err error) {
 func run(ctx context.Context, o options) error {
 	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !slices.Contains(o.rows, r.name) })
 	if len(chosen) > 0 {
-		samples, err := race(ctx, o, chosen)
+		found, err := race(ctx, o, chosen)
 		if err != nil {
 			return err
 		}
-		fmt.Print(describeMachine(), "\n\n", table(chosen, samples))
+		fmt.Print(describeMachine(), "\n\n", table(chosen, found.samples))
+		if found.training > 0 {
+			fmt.Printf("\nThe training after Bobbin's first job held a container for %.0f s.\n", found.training.Seconds())
+		}
 	}
 	for _, name := range o.rows {
 		if check := checks[name]; check != nil {

@@ -74,13 +74,6 @@ func awaitQuiet(ctx context.Context) (busy time.Duration) {
 	return busy
 }
 
-func queryTime(output string) (time.Duration, error) {
-	if milliseconds := numberAfter("query milliseconds", output); milliseconds > 0 {
-		return time.Duration(milliseconds) * time.Millisecond, nil
-	}
-	return 0, fmt.Errorf("the job printed no time: %q", output)
-}
-
 func describeMachine() string {
 	model := "unknown processor"
 	if m := regexp.MustCompile(`model name\s*: (.*)`).FindStringSubmatch(contentOf("/proc/cpuinfo")); m != nil {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/bobbin/bobbin/test/support/vendorsite"
 )
 
 // A row compares one quantity of two contenders. Rows share their contenders' runs.
@@ -28,22 +30,37 @@ var (
 	written = quantity{"%.0f KB", func(s sample) float64 { return float64(s.writtenBytes) / (1 << 10) }}
 )
 
-var rows = []row{
+var rows = append([]row{
 	{"defaults", "Command to exit, cluster mode", bobbinCluster, stockDefaults, wall, 3, 0},
 	{"tuned", "Command to exit, cluster mode", bobbinCluster, stockTuned, wall, 2.3, 0},
+	{"expert", "Command to exit, cluster mode", bobbinCluster, stockExpert, wall, 2, 0},
+	{"earlier", "Command to exit, cluster mode", bobbinCluster, bobbinEarlier, wall, 1.25, 0},
+	{"python", "Command to exit, a small PySpark job", bobbinPython, tunedLike(bobbinPython), wall, 3, 0},
 	{"client", "Command to exit, client mode", bobbinClient, stockClient, wall, 1.8, 0},
 	{"cpu", "Machine CPU time of a job", bobbinCluster, stockTuned, cpu, 2, 0},
 	{"submit", "Submit without waiting", bobbinNoWait, stockNoWait, wall, 30, 0},
 	{"memory", "A waiting submitter's peak memory", bobbinCluster, stockTuned, memory, 0, 25},
 	{"upload", "Bytes sent by a repeated job", bobbinCluster, stockTuned, written, 0, 200},
 	{"cold", "First job ever, all caches cold", bobbinCold, stockDefaults, wall, 1, 0},
-	{"sql", "A long query, after start-up", bobbinSQL, stockSQL, query, 1, 0},
-	{"mixed", "Many middling queries, after start-up", bobbinMixed, stockMixed, query, 0, 0},
+	{"sql", "A long query, after start-up", bobbinSQL, tunedLike(bobbinSQL), query, 1, 0},
+	{"long", "A longer query with a core to spare, after start-up", bobbinLong, tunedLike(bobbinLong), query, 0.98, 0},
+	{"mixed", "Many middling queries, after start-up", bobbinMixed, tunedLike(bobbinMixed), query, 0, 0},
 	{"short", "Command to exit, with --short-job", bobbinShort, stockTuned, wall, 3.2, 0},
 	{"local", "Command to exit, with --short-job", bobbinShort, stockLocal, wall, 0, 0},
-	{"s3a", "Command to exit, cluster mode, jar on s3a", bobbinS3, stockS3, wall, 2, 0},
+	{"s3a", "Command to exit, cluster mode, jar on s3a", bobbinS3, tunedLike(bobbinS3), wall, 2, 0},
 	{"shell", "Command to exit, two workers of echo", bobbinEcho, distributedShell, wall, 3.5, 0},
 	{"skein", "Command to exit, two workers of echo", bobbinEcho, skein, wall, 6, 0},
+}, vendorsRows()...)
+
+// vendorsRows give both sides nothing but the site's own defaults, and two executors to begin with.
+func vendorsRows() (rows []row) {
+	const flags = inCluster + " --num-executors 2"
+	for _, v := range vendorsite.All {
+		ours := &contender{name: "Bobbin, " + v.Name, flags: flags, job: pi, vendor: &v}
+		theirs := &contender{name: "stock, " + v.Name, stock: true, flags: flags, job: pi, vendor: &v}
+		rows = append(rows, row{v.Name, "Command to exit, on a vendor's site", ours, theirs, wall, 3, 0})
+	}
+	return rows
 }
 
 // table is in Markdown, for docs/performance.md.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -13,12 +14,15 @@ func TestTableJudgesMedians(t *testing.T) {
 		}
 		return samples
 	}
-	got := table(rows, map[*contender][]sample{
-		bobbinCluster: took(90, 10, 9), stockDefaults: took(29, 31), stockTuned: took(22),
-		bobbinClient: took(1), stockClient: took(1), bobbinNoWait: took(1), stockNoWait: took(1), bobbinCold: took(1),
-		bobbinSQL: took(1), stockSQL: took(1), bobbinMixed: took(1), stockMixed: took(1), bobbinShort: took(5), stockLocal: took(4),
-		bobbinEcho: took(2), distributedShell: took(7), skein: took(11), bobbinS3: took(1), stockS3: took(1),
+	samples := map[*contender][]sample{}
+	for _, r := range rows {
+		samples[r.bobbin], samples[r.peer] = took(1), took(1)
+	}
+	maps.Copy(samples, map[*contender][]sample{
+		bobbinCluster: took(90, 10, 9), stockDefaults: took(29, 31), stockTuned: took(22), bobbinShort: took(5), stockLocal: took(4),
+		bobbinEcho: took(2), distributedShell: took(7), skein: took(11),
 	})
+	got := table(rows, samples)
 	for _, want := range []string{
 		"| stock defaults | 10.00 s | 30.00 s | 3.00 | 3: met |",
 		"| tuned stock | 10.00 s | 22.00 s | 2.20 | 2.3: missed |",

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin/bobbin/test/support/vendorsite"
+)
+
+// A contender is one way to run a job. It has no settings but those that its name calls for.
+type contender struct {
+	name string
+	// stock is Spark's own spark-submit, tuned gives that Spark's jars in HDFS, and expert adds Bobbin's ways with a JVM.
+	stock, tuned, expert bool
+	// earlier is Bobbin at the commit of the flag -earlier.
+	earlier bool
+	flags   string
+	job     *job
+	// vendor, if set, stands in for Apache's tarball.
+	vendor *vendorsite.Vendor
+	// cold starts each run with empty caches.
+	cold bool
+	// echo, if set, gives the command that runs two containers of echo, in the place of any Spark job.
+	echo func(*lab) []string
+}
+
+const (
+	inCluster   = "--master yarn --deploy-mode cluster"
+	asClient    = "--master yarn --deploy-mode client"
+	noWait      = inCluster + " --conf spark.yarn.submit.waitAppCompletion=false"
+	oneExecutor = inCluster + " --num-executors 1"
+)
+
+var (
+	bobbinCluster = &contender{name: "Bobbin", flags: inCluster, job: pi}
+	bobbinEarlier = &contender{name: "the earlier Bobbin", earlier: true, flags: inCluster, job: pi}
+	bobbinShort   = &contender{name: "Bobbin, short job", flags: inCluster + " --short-job", job: pi}
+	bobbinClient  = &contender{name: "Bobbin, client mode", flags: asClient, job: pi}
+	bobbinNoWait  = &contender{name: "Bobbin, not waiting", flags: noWait, job: pi}
+	bobbinCold    = &contender{name: "Bobbin, cold", flags: inCluster, job: pi, cold: true}
+	bobbinSQL     = &contender{name: "Bobbin, query", flags: inCluster, job: heavy}
+	bobbinLong    = &contender{name: "Bobbin, one executor", flags: oneExecutor, job: long}
+	bobbinMixed   = &contender{name: "Bobbin, queries", flags: inCluster, job: mixed}
+	bobbinS3      = &contender{name: "Bobbin, jar on s3a", flags: inCluster, job: piOnS3}
+	bobbinPython  = &contender{name: "Bobbin, PySpark", flags: inCluster, job: frames}
+
+	stockDefaults = &contender{name: "stock defaults", stock: true, flags: inCluster, job: pi}
+	stockLocal    = &contender{name: "stock local[2]", stock: true, flags: "--master local[2]", job: pi}
+	stockExpert   = &contender{name: "an expert's stock", stock: true, tuned: true, expert: true, flags: inCluster, job: pi}
+	stockTuned    = tunedLike(bobbinCluster)
+	stockClient   = tunedLike(bobbinClient)
+	stockNoWait   = tunedLike(bobbinNoWait)
+)
+
+// tunedLike returns tuned stock with the same job and flags.
+func tunedLike(c *contender) *contender {
+	return &contender{name: strings.Replace(c.name, "Bobbin", "tuned stock", 1), stock: true, tuned: true, flags: c.flags, job: c.job}
+}
+
+// command leaves out whatever could name a cluster or settings of the developer's.
+func (l *lab) command(ctx context.Context, c *contender, who user, extra ...string) *exec.Cmd {
+	arguments := l.arguments(c, who, extra...)
+	cmd := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
+	cmd.Dir, cmd.Env = l.scratch, []string{
+		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + os.Getenv("JAVA_HOME"), "HOME=" + l.scratch, "XDG_CACHE_HOME=" + who.cache,
+		"LANG=C.UTF-8", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_HOME=" + l.homeOf(c),
+	}
+	if c.vendor == nil {
+		cmd.Env = append(cmd.Env, "SPARK_CONF_DIR="+filepath.Join(l.scratch, "conf"), "HADOOP_CONF_DIR="+filepath.Join(l.cluster, "conf"))
+	}
+	switch {
+	case c.job == piOnS3:
+		cmd.Env = append(cmd.Env, l.s3.Env...)
+	case c.expert:
+		cmd.Env = append(cmd.Env, "SPARK_SUBMIT_OPTS="+l.expert.forSubmitter)
+	}
+	return cmd
+}
+
+func (l *lab) homeOf(c *contender) string {
+	if c.vendor != nil {
+		return l.vendorHomes[c.vendor.Name]
+	}
+	return l.spark
+}
+
+func (l *lab) arguments(c *contender, who user, extra ...string) []string {
+	if c.echo != nil {
+		return c.echo(l)
+	}
+	program := []string{l.bobbin, "submit"}
+	if c.earlier {
+		program[0] = l.earlierBobbin()
+	} else if c.stock {
+		program = []string{filepath.Join(l.homeOf(c), "bin", "spark-submit")}
+	}
+	arguments := slices.Concat(program, strings.Fields(c.flags), extra)
+	if c.tuned {
+		arguments = append(arguments, "--conf", "spark.yarn.archive="+l.sparkArchive())
+	}
+	if c.expert {
+		arguments = append(arguments, l.expertsSettings()...)
+	}
+	return slices.Concat(arguments, []string{"--name", l.tag, "--conf", "spark.yarn.stagingDir=" + who.staging.String()}, c.job.arguments(l))
+}
