@@ -21,7 +21,7 @@ var (
 	pi     = &job{answer: piAnswer, arguments: func(l *lab) []string { return []string{"--class", "Pi", l.jobs} }}
 	piOnS3 = &job{answer: piAnswer, arguments: func(l *lab) []string { return append(l.s3Settings(), "--class", "Pi", "s3a://bucket/jobs.jar") }}
 	heavy  = heavyJob(1)
-	// long keeps one executor busy for about five minutes.
+	// long is meant to keep one executor busy for about five minutes.
 	long  = heavyJob(4)
 	mixed = &job{answer: queryAnswer, arguments: func(l *lab) []string {
 		return []string{"--class", "Mixed", l.jobs, "2000000", l.remote.JoinPath("table").String()}

@@ -86,6 +86,9 @@ func (l *lab) runOnce(ctx context.Context, c *contender) (sample, error) {
 		return s, fmt.Errorf("the job printed no result: %q", output)
 	}
 	s.query = time.Duration(numberAfter(queryAnswer, output)) * time.Millisecond
+	if c.job.answer == queryAnswer && s.query <= 0 {
+		return s, fmt.Errorf("the job printed no time: %q", output)
+	}
 	return s, nil
 }
 

@@ -24,9 +24,8 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 		needed func(*contender) bool
 		do     func(context.Context) error
 	}{
-		{"tuned stock", func(c *contender) bool { return c.tuned }, func(ctx context.Context) error {
-			return cmp.Or(l.uploadSparkArchive(ctx), l.runUntimed(ctx, stockTuned))
-		}},
+		{"Spark's jars in HDFS", func(c *contender) bool { return c.tuned }, l.uploadSparkArchive},
+		{stockTuned.name, func(c *contender) bool { return c.tuned }, func(ctx context.Context) error { return l.runUntimed(ctx, stockTuned) }},
 		{stockExpert.name, func(c *contender) bool { return c.expert }, l.makeExpertsArchives},
 		{"the S3 server", func(c *contender) bool { return c.job == piOnS3 }, l.serveS3},
 		{"the vendors' sites", func(c *contender) bool { return c.vendor != nil }, l.installVendors},
@@ -45,8 +44,11 @@ func (l *lab) warmUp(ctx context.Context, contenders []*contender) error {
 		if c = c.warmedBy(); c != nil && !slices.Contains(warmed, c) {
 			log.Print("warming up ", c.name)
 			warmed = append(warmed, c)
-			// The second run has the node fetch the archives.
-			if err := cmp.Or(l.train(ctx, c), l.runUntimed(ctx, c)); err != nil {
+			err := l.train(ctx, c)
+			if err == nil {
+				err = l.runUntimed(ctx, c) // the node fetches the archives
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
